@@ -1,0 +1,1 @@
+"""Utterances, data directories and speaker splits."""

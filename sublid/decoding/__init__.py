@@ -1,0 +1,1 @@
+"""Viterbi decoding, free or under an n-gram."""

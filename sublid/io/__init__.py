@@ -1,0 +1,1 @@
+"""Audio files, Kaldi archives and text tables."""

@@ -1,0 +1,1 @@
+"""Runs, steps, records and jobs."""

@@ -1,0 +1,1 @@
+"""Systems: which tokenizers, which score, which classifier."""

@@ -1,0 +1,1 @@
+"""Unit inventories: segmentation, clustering and HMM training."""
