@@ -1,8 +1,8 @@
 """Speech detection from the signal alone: no model, and no absolute level.
 
-A frame is speech when it stands above the background and lies near voiced sound whose spectrum is
-richer than a pair of tones. Every decision looks at most two seconds either way, so what comes
-earlier in a recording, however loud, does not change it.
+A frame is speech when it stands above the background and lies near a voice: sound that is richer than a
+pair of tones, and harmonic or changing in shape. Every decision looks at most three seconds either way,
+so what comes earlier in a recording, however loud, does not change it.
 """
 
 from functools import cache
@@ -31,6 +31,7 @@ _CLEAR_RATIO = 6.0
 _DYNAMIC_RANGE = 10**-3.5  # sound this far below nearby speech is breath or echo
 _TONE_RESIDUE = 10**-2.5  # what coding and window leakage leave beside a tone
 _MIN_HARMONICITY = 0.17  # noise gives about 0.1
+_MIN_SHAPE_CHANGE = 1.0  # standard deviation over bands of a log ratio; noise gives about 0.4
 _STEADY_COSINE = 0.99
 
 # Distances either side of a frame, in frames.
@@ -61,7 +62,7 @@ def detect_speech(samples: Floats, sample_rate: int) -> Bools:
     rich[clear] = _richer_than_two_tones(power[clear], background[clear])
     rich = _long_runs(rich, 2)  # the click at either end of a tone is rich for three frames
     voiced[rich] = _harmonicity(power[rich]) > _MIN_HARMONICITY
-    voiced = _long_runs(voiced, 1)
+    voiced = _long_runs(voiced, 1) | _long_runs(~_moving_max(~rich, 7) & _articulated(bands), 1)
 
     level = _moving_max(np.where(voiced, energy, 0), _LEVEL_REACH)
     active = (ratio > _ACTIVE_RATIO) & (energy > _DYNAMIC_RANGE * level) & ~tone
@@ -126,6 +127,15 @@ def _richer_than_two_tones(power: Floats, background: Floats) -> Bools:
     bands = rest @ _BAND_SUMS
     above_noise = _mean_ratio(bands, background) > _ACTIVE_RATIO
     return above_noise & (bands.sum(axis=1) > _TONE_RESIDUE * power.sum(axis=1))
+
+
+def _articulated(bands: Floats) -> Bools:
+    """Frames [T] across which the spectrum changes shape, which finds whispers and very low voices."""
+    lag = 8
+    change = np.log(bands[lag:] / bands[:-lag])
+    moving = np.zeros(len(bands), dtype=bool)
+    moving[lag // 2 : lag // 2 + len(change)] = change.std(axis=1) > _MIN_SHAPE_CHANGE
+    return moving
 
 
 def _harmonicity(power: Floats) -> Floats:
