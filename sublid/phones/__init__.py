@@ -1,0 +1,1 @@
+"""From text to phones: cleaning, pronunciations, phone maps, and synthetic speech."""
