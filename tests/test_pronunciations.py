@@ -107,7 +107,7 @@ def test_kaldi_lexicon_keeps_tones_and_case_and_drops_probabilities(write):
         ("a\tAH\nbe\tB IY\tchecked\n", "utf-8", "line 2.*column after"),
         ("a,AH\nbe,B IY\n", "utf-8", "line 1.*commas"),
         ('"a"\t"AH"\n', "utf-8", "line 1.*quotes"),
-        ("a AH\ndéjà D EY\n", "latin-1", "line 2.*UTF-8"),
+        ("a AH\ndéjà D EY\n", "latin-1", "not UTF-8"),
         ("a AH\n", "utf-16-le", "UTF-8"),
         (";;; nothing\n", "utf-8", "no pronunciations"),
     ],

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from sublid.errors import SublidError
-from sublid.phones.text import read_lines, split_words, strip_noise_marks, tidy
+from sublid.phones.text import numbered_lines, split_words, strip_noise_marks, tidy
 
 _COMMENT = re.compile(r"^;;;.*|^#+(\s.*|$)|\s#.*")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
@@ -15,7 +15,9 @@ _SPREADSHEET_ROW = re.compile(r'[^\s,;]+[,;]\S|"[^"]*"[\s,;]|\S+\s+".*"$')
 
 def read_lexicon(path: Path) -> dict[str, list[str]]:
     """The first pronunciation of each word, without Kaldi's probabilities or CMUdict's stress digits."""
-    lines = [(number, text) for number, line in read_lines(path) if (text := _COMMENT.sub("", tidy(line)))]
+    lines = [
+        (number, text) for number, line in numbered_lines(path) if (text := _COMMENT.sub("", tidy(line)))
+    ]
     if not lines:
         raise SublidError(f"{path} holds no pronunciations. Each line is a word, then its phones.")
     delimited = [(number, line) for number, line in lines if _SPREADSHEET_ROW.match(line)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sublid.errors import SublidError
-from sublid.phones.text import read_lines, tidy
+from sublid.phones.text import numbered_lines, tidy
 
 _COMMENT = re.compile(r"^#.*|\s#.*")
 _SPREADSHEET_MARK = re.compile(r'[,;|]|^".*"$')
@@ -14,7 +14,7 @@ _SPREADSHEET_MARK = re.compile(r'[,;|]|^".*"$')
 def read_phone_map(path: Path) -> dict[str, str]:
     """Reads lines of "phone replacement". A phone alone on its line is deleted, and maps to ""."""
     phone_map: dict[str, str] = {}
-    for number, line in read_lines(path):
+    for number, line in numbered_lines(path):
         fields = _COMMENT.sub("", tidy(line)).split()
         if len(fields) > 2 or any(map(_SPREADSHEET_MARK.search, fields)):
             raise SublidError(

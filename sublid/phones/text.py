@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from sublid.errors import SublidError
+from sublid.io.text import read_lines
 
 _NOISE_MARK = re.compile(r"\[[^\s\[\]]*\]|<[^\s<>]*>")
 _CLAUSE_END = re.compile(r"[.,;:!?()…—–¿¡।॥،؛؟۔。、，；：！？]")
@@ -14,25 +15,17 @@ _SPELLINGS = str.maketrans(
 )
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
+def numbered_lines(path: Path) -> list[tuple[int, str]]:
     """The lines of a UTF-8 file that are not blank, stripped, each with its number."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise SublidError(
-            f"{path}, line {line}: not UTF-8 text. Save it as UTF-8, or convert it "
-            "(for a Latin-1 file such as CMUdict 0.7b: iconv -f latin1 -t utf8)."
-        ) from None
-    if "\0" in text:
-        raise SublidError(f"{path}: not UTF-8 text (it holds zero bytes, as UTF-16 does). Save it as UTF-8.")
-    lines = (line.strip() for line in text.split("\n"))
+    lines = [line.strip() for line in read_lines(path)]
+    if any("\0" in line for line in lines):
+        raise SublidError(f"{path} holds zero bytes, as UTF-16 does. Save it as UTF-8.")
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 
 def read_sentences(path: Path) -> list[str]:
     """The sentences of a text file that has one a line."""
-    sentences = [line for _, line in read_lines(path)]
+    sentences = [line for _, line in numbered_lines(path)]
     if not sentences:
         raise SublidError(f"{path} holds no text. Give a file with one sentence a line.")
     return sentences
