@@ -1,0 +1,103 @@
+"""The decoder of every tokenizer: sub-word units, phones or phone segments, with or without an n-gram."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sublid.arrays import Floats, Ints
+from sublid.decoding.viterbi import search_loop
+from sublid.lm.ngram import NGram
+from sublid.units.inventory import STATES, Inventory
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """Units, the frame at which each ends, and the log score of their path."""
+
+    units: Ints
+    ends: Ints
+    score: float
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """An n-gram over the inventory's units followed by `segments`, each a tuple of those units.
+
+    `scores_first` says whether the first unit has a language-model term: (3.10) has none.
+    """
+
+    ngram: NGram
+    segments: Sequence[Sequence[int]] = ()
+    lm_weight: float = 1.0
+    insertion_penalty: float = 0.0
+    scores_first: bool = False
+    beam: float = np.inf
+
+
+class Decoder:
+    """Exact for a free loop and for bigrams over single units; otherwise a beam search."""
+
+    def __init__(self, inventory: Inventory, grammar: Grammar | None = None) -> None:
+        self.inventory, self.grammar = inventory, grammar
+        self._first, self._pairs = np.zeros(len(inventory.names)), np.zeros((0, 0))
+        self._network = None
+        if grammar is None:
+            return
+        ngram, weight = grammar.ngram, grammar.lm_weight
+        unigrams = ngram.log_prob[1 : ngram.num_units + 1]
+        self._first = weight * grammar.scores_first * unigrams - grammar.insertion_penalty
+        if ngram.is_bigram and not len(grammar.segments):
+            self._pairs = weight * ngram.bigrams - grammar.insertion_penalty
+            return
+        from sublid.decoding.beam import Network
+
+        self._network = Network(
+            *_chains(len(inventory.names), grammar.segments),
+            *inventory.transitions.reshape(2, -1),
+            self._first,
+            ngram.unit,
+            weight * ngram.log_prob - grammar.insertion_penalty,
+            ngram.suffix,
+            weight * ngram.backoff,
+            ngram.children,
+            ngram.state,
+        )
+
+    def decode(self, state_scores: Floats) -> Decoding:
+        """The best path through state scores [T >= 3, 3, L]."""
+        if self._network is None or self.grammar is None:
+            return Decoding(*search_loop(state_scores, self.inventory.transitions, self._first, self._pairs))
+        from sublid.decoding.beam import search_beam
+
+        scores = state_scores.reshape(len(state_scores), -1)
+        rows = 4096 + 2 * len(self._first)
+        while True:
+            found = Decoding(
+                *search_beam(scores, self._network, self.grammar.beam, rows, rows * len(scores) // 8)
+            )
+            if len(found.units):
+                return found
+            rows *= 4
+
+
+def _chains(num_units: int, segments: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
+    """Each unit's states as columns of flattened state scores; a segment joins its units' states."""
+    spellings = [*([unit] for unit in range(num_units)), *segments]
+    lengths = np.array([STATES * len(spelling) for spelling in spellings], np.int32)
+    chains = np.zeros((len(spellings), lengths.max()), np.int32)
+    for chain, length, spelling in zip(chains, lengths, spellings):
+        chain[:length] = [state * num_units + unit for unit in spelling for state in range(STATES)]
+    return chains, lengths
+
+
+def join(decodings: Sequence[Decoding]) -> Decoding:
+    """The decodings of consecutive pieces as one."""
+    offsets = np.cumsum([0, *(decoding.ends[-1] for decoding in decodings)])
+    return Decoding(
+        np.concatenate([decoding.units for decoding in decodings]),
+        np.concatenate([decoding.ends + offset for decoding, offset in zip(decodings, offsets)]).astype(
+            np.int32
+        ),
+        sum(decoding.score for decoding in decodings),
+    )
