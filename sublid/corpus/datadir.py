@@ -1,0 +1,192 @@
+"""Kaldi data directories as lists of utterances.
+
+Beside Kaldi's own tables there are `utt2split`, `spk2name` (speakers whose names are not safe ids),
+`reco2channel` (counting from 1) and `phones.ctm`. A speaker named like its utterance is unknown.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from sublid.corpus.ids import digest, speaker_id
+from sublid.corpus.utterance import Utterance
+from sublid.errors import SublidError
+from sublid.io.source import Source
+from sublid.io.text import escape, format_seconds, parse_seconds, read_fields, unescape
+from sublid.io.transcripts import ctm_text, read_ctm
+
+PHONES = "phones.ctm"
+_QUOTED_PATH = "file:"
+
+
+def read_keyed(path: Path) -> dict[str, str]:
+    """A Kaldi table, from each line's first field to the rest of the line. A missing file is empty."""
+    table: dict[str, str] = {}
+    if path.exists():
+        for where, (key, *rest) in read_fields(path, 1):
+            value = "".join(rest)
+            if table.setdefault(key, value) != value:
+                raise SublidError(f"{where}: {key} is listed twice, with different values; remove one")
+    return table
+
+
+def write_keyed(path: Path, table: Mapping[str, str]) -> None:
+    """Writes a Kaldi table with its keys in byte order."""
+    lines = (f"{key} {value}\n" if value else f"{key}\n" for key, value in sorted(table.items()))
+    path.write_text("".join(lines), encoding="utf-8")
+
+
+def invert_utt2spk(utt2spk: Mapping[str, str]) -> dict[str, str]:
+    """The `spk2utt` table."""
+    members: dict[str, list[str]] = {}
+    for utterance, speaker in sorted(utt2spk.items()):
+        members.setdefault(speaker, []).append(utterance)
+    return {speaker: " ".join(utterances) for speaker, utterances in members.items()}
+
+
+def absolute(path: str | Path) -> Path:
+    """The path from the root, without `..` and with its symbolic links left as they are."""
+    path = Path(path).absolute()
+    if ".." not in path.parts:
+        return path
+    last = len(path.parts) - path.parts[::-1].index("..")
+    return Path(*path.parts[:last]).resolve().joinpath(*path.parts[last:])
+
+
+def write_data_dir(folder: str | Path, utterances: Iterable[Utterance], root: Path | None = None) -> None:
+    """Writes the utterances, whose ids (see `with_safe_id`) are kept.
+
+    Audio under `root`, by default the folder's parent, is stored relative to the folder,
+    so that the two can be moved together.
+    """
+    folder = absolute(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    listed = sorted(utterances, key=lambda utterance: utterance.id)
+    utt2spk = {u.id: speaker_id(u.speaker) if u.speaker else u.id for u in listed}
+    if len(utt2spk) < len(listed) or any(len(key.split()) != 1 for key in utt2spk):
+        raise SublidError(f"{folder}: utterance ids must be unique and hold no white space")
+    tables = _audio_tables(listed, folder, absolute(root or folder.parent)) | {
+        "utt2spk": utt2spk,
+        "spk2utt": invert_utt2spk(utt2spk),
+        "spk2name": {
+            utt2spk[u.id]: escape(u.speaker) for u in listed if u.speaker not in ("", utt2spk[u.id])
+        },
+        "utt2lang": {u.id: escape(u.language) for u in listed},
+        "utt2split": {u.id: u.split for u in listed},
+        "text": {u.id: " ".join(u.text.split()) for u in listed},
+        "utt2dur": {u.id: repr(float(u.duration)) for u in listed if u.duration},
+    }
+    for name, table in tables.items():
+        if any(table.values()) or name in ("wav.scp", "utt2spk", "spk2utt", "utt2lang"):
+            write_keyed(folder / name, table)
+        else:
+            (folder / name).unlink(missing_ok=True)
+    (folder / PHONES).unlink(missing_ok=True)
+    if any(u.phones for u in listed):
+        with (folder / PHONES).open("w", encoding="utf-8") as ctm:
+            ctm.writelines(ctm_text(u.id, u.phones) for u in listed)
+
+
+def _audio_tables(utterances: list[Utterance], folder: Path, root: Path) -> dict[str, dict[str, str]]:
+    segmented = any(u.audio.start or u.audio.end is not None for u in utterances)
+    locations, channels, segments = {}, {}, {}
+    for utterance in utterances:
+        audio = utterance.audio
+        location = audio.path if audio.command else _stored_path(audio.path, folder, root)
+        recording = f"reco_{digest(location, audio.channel)}" if segmented else utterance.id
+        locations[recording] = location
+        if audio.channel is not None:
+            channels[recording] = str(audio.channel + 1)
+        if segmented:
+            end = "-1" if audio.end is None else format_seconds(audio.end)
+            segments[utterance.id] = f"{recording} {format_seconds(audio.start)} {end}"
+    return {"wav.scp": locations, "reco2channel": channels, "segments": segments}
+
+
+def _stored_path(path: str, folder: Path, root: Path) -> str:
+    """A name that a line cannot hold, or that would be taken for a pipe, is stored percent-encoded."""
+    path = str(absolute(path))
+    if path.startswith(f"{root}{os.sep}"):
+        path = os.path.relpath(path, folder)
+    if not path.isprintable() or path.endswith(("|", " ")) or path.startswith((_QUOTED_PATH, " ")):
+        return _QUOTED_PATH + quote(os.fsencode(path))
+    return path
+
+
+def read_data_dir(folder: str | Path) -> list[Utterance]:
+    """The utterances in id order. Only `wav.scp` must exist; what other tables lack is left empty."""
+    folder = absolute(folder)
+    if not (folder / "wav.scp").is_file():
+        raise SublidError(f"{folder} is not a Kaldi data directory: it has no wav.scp")
+    speakers, names, languages, splits, texts, durations = (
+        read_keyed(folder / name)
+        for name in ("utt2spk", "spk2name", "utt2lang", "utt2split", "text", "utt2dur")
+    )
+    phones = read_ctm(folder / PHONES) if (folder / PHONES).exists() else {}
+    utterances = []
+    for key, audio in sorted(_read_sources(folder).items()):
+        speaker = speakers.get(key, key)
+        utterances.append(
+            Utterance(
+                key,
+                audio,
+                language=unescape(languages.get(key, "")),
+                speaker="" if speaker == key else unescape(names.get(speaker, speaker)),
+                split=splits.get(key, ""),
+                text=texts.get(key, ""),
+                phones=phones.get(key, ()),
+                duration=parse_seconds(durations.get(key, "0"), f"{folder / 'utt2dur'}, {key}"),
+            )
+        )
+    return utterances
+
+
+def _read_sources(folder: Path) -> dict[str, Source]:
+    channels = read_keyed(folder / "reco2channel")
+    recordings = {}
+    for key, location in read_keyed(folder / "wav.scp").items():
+        if not location:
+            raise SublidError(f"{folder / 'wav.scp'}: {key} has no audio; a line is 'id path'")
+        if not re.fullmatch(r"[1-9]\d?", channels.get(key, "1")):
+            raise SublidError(f"{folder / 'reco2channel'}: the channel of {key} must be a number from 1")
+        channel = int(channels[key]) - 1 if key in channels else None
+        command = location.endswith("|")
+        path = location if command else _located(location, folder)
+        recordings[key] = Source(path, channel=channel, command=command)
+    if not (folder / "segments").exists():
+        return recordings
+    return {
+        key: _segment(value.split(), recordings, f"{folder / 'segments'}, {key}")
+        for key, value in read_keyed(folder / "segments").items()
+    }
+
+
+def _located(location: str, folder: Path) -> str:
+    """Our relative paths start from the data directory; Kaldi's from the recipe's folder, above it."""
+    if location.startswith(_QUOTED_PATH):
+        location = unquote(location.removeprefix(_QUOTED_PATH), errors="surrogateescape")
+    if location.startswith("/"):
+        return location
+    beside = Path(os.path.normpath(folder / location))
+    if beside.exists():
+        return str(beside)
+    elsewhere = (base / location for base in (*folder.parents[:3], Path.cwd()))
+    return str(next((absolute(path) for path in elsewhere if path.exists()), beside))
+
+
+def _segment(fields: list[str], recordings: Mapping[str, Source], where: str) -> Source:
+    if len(fields) not in (3, 4) or not all(channel.isdecimal() for channel in fields[3:]):
+        raise SublidError(f"{where}: a line is 'utterance recording start end'")
+    if fields[0] not in recordings:
+        raise SublidError(
+            f"{where}: wav.scp has no recording {fields[0]}; utils/fix_data_dir.py drops such lines"
+        )
+    start, end = parse_seconds(fields[1], where), parse_seconds(fields[2], where)
+    if start < 0 or (end <= start and end != -1):
+        raise SublidError(f"{where}: a segment starts at 0 or later and ends after that (or at -1, the end)")
+    recording = recordings[fields[0]]
+    channel = int(fields[3]) if fields[3:] else recording.channel
+    return replace(recording, start=start, end=None if end == -1 else end, channel=channel)
