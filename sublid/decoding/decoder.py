@@ -52,9 +52,11 @@ class Decoder:
             return
         from sublid.decoding.beam import Network
 
+        stay, leave = inventory.transitions.reshape(2, -1)
         self._network = Network(
             *_chains(len(inventory.names), grammar.segments),
-            *inventory.transitions.reshape(2, -1),
+            stay,
+            leave,
             self._first,
             ngram.unit,
             weight * ngram.log_prob - grammar.insertion_penalty,

@@ -41,9 +41,8 @@ class Mfcc:
     @cached_property
     def _filters(self) -> Floats:
         mels = np.log1p(np.fft.rfftfreq(self._fft_size, 1 / self.sample_rate) / 700)
-        edges, step = np.linspace(
-            *np.log1p(np.array([self.low, self.high]) / 700), self.num_mel_bins + 2, retstep=True
-        )
+        edges = np.linspace(np.log1p(self.low / 700), np.log1p(self.high / 700), self.num_mel_bins + 2)
+        step = edges[1] - edges[0]
         return np.maximum(1 - np.abs(mels[:, None] - edges[1:-1]) / step, 0).astype(np.float32)
 
     @cached_property

@@ -1,0 +1,170 @@
+"""The results of a run: what `results.json` holds, the table of scores, and the closing table."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sublid.arrays import Floats, Ints
+from sublid.errors import SublidError
+from sublid.evaluation import metrics
+from sublid.evaluation.bootstrap import intervals, resampled_means
+from sublid.evaluation.trials import Trials, cut_trials, number_speakers, whole_trials
+from sublid.io.tables import write_table
+from sublid.items import CUT, WHOLE, Item
+
+Results = dict[str, Any]
+
+
+def summarise(
+    languages: Sequence[str],
+    items: Sequence[Item],
+    log_posteriors: Mapping[str, Floats],
+    cut_seconds: Sequence[float] = (),
+) -> Results:
+    """Every system's figures, from its natural-log posteriors [len(items), N] under equal priors.
+
+    A whole utterance with no speech is an error; a cut with none is left out. `confusions` has a row
+    for each true language. Intervals hold 95%. A figure that the test set cannot give is None.
+    """
+    splits = {split: whole_trials(languages, items, split) for split in ("train", "dev", "test")}
+    test = splits["test"]
+    if not len(test):
+        raise SublidError(f"no test utterance is in one of the model's languages ({', '.join(languages)})")
+    lengths = sorted({*cut_seconds, *(item.amount for item in items if item.view == CUT)})
+    cuts = {f"{seconds:g}": cut_trials(languages, items, seconds) for seconds in lengths}
+    speakers = number_speakers(items, test)
+    systems = {}
+    for name, scores in log_posteriors.items():
+        if not np.isfinite(scores.max(axis=1)).all():
+            raise ValueError(f"the posteriors of {name} are not all numbers")
+        systems[name] = {
+            **_figures(test, scores),
+            **dict.fromkeys(["interval", "cavg_interval", "cross_entropy_interval"]),
+            "train_accuracy": splits["train"].accuracy(scores),
+            "dev_accuracy": splits["dev"].accuracy(scores),
+            "cuts": {length: _cut_figures(trials, scores) for length, trials in cuts.items()},
+            **_by_language(languages, test, scores),
+        }
+    comparisons = (
+        _add_intervals(systems, log_posteriors, test, speakers) if speakers.max() and systems else []
+    )
+    counts = {
+        **{split: len(trials) for split, trials in splits.items()},
+        "test_speakers": int(speakers.max()) + 1,
+        "test_without_speech": int((~test.has_speech).sum()),
+        "test_in_other_languages": sum(i.view == WHOLE and i.split == "test" for i in items) - len(test),
+        "cuts": {length: int(trials.has_speech.sum()) for length, trials in cuts.items()},
+        "cuts_without_speech": {length: int((~trials.has_speech).sum()) for length, trials in cuts.items()},
+    }
+    return {"languages": list(languages), "counts": counts, "systems": systems, "comparisons": comparisons}
+
+
+def _figures(trials: Trials, log_posteriors: Floats) -> Results:
+    scores = log_posteriors[trials.rows]
+    curve = metrics.det_curve(scores, trials.labels) if trials.has_rivals else None
+    return {
+        "accuracy": trials.accuracy(log_posteriors),
+        "cavg": curve and round(metrics.cavg(scores, trials.labels), 6),
+        "min_cavg": curve and round(curve.min_cavg, 6),
+        "eer": curve and round(curve.equal_error_rate, 6),
+        "cross_entropy": round(metrics.cross_entropy(scores, trials.labels), 6),
+    }
+
+
+def _cut_figures(cuts: Trials, log_posteriors: Floats) -> Results | None:
+    spoken = cuts.with_speech()
+    return {"count": len(spoken), **_figures(spoken, log_posteriors)} if len(spoken) else None
+
+
+def _by_language(languages: Sequence[str], test: Trials, log_posteriors: Floats) -> Results:
+    confusions = np.zeros((len(languages), len(languages)), int)
+    np.add.at(confusions, (test.labels, test.decisions(log_posteriors)), test.has_speech)
+    rows = zip(languages, confusions.diagonal(), np.bincount(test.labels, minlength=len(languages)))
+    per_language = {language: float(right / count) if count else None for language, right, count in rows}
+    return {"per_language": per_language, "confusions": confusions.tolist()}
+
+
+def _add_intervals(
+    systems: Results, log_posteriors: Mapping[str, Floats], test: Trials, speakers: Ints
+) -> list[Results]:
+    """Fills in each system's intervals, and gives the paired difference in accuracy of every two."""
+    right = [test.decisions(scores) == test.labels for scores in log_posteriors.values()]
+    accuracies = resampled_means(np.transpose(right), np.ones(len(test)), speakers)
+    resampled = {"interval": accuracies}
+    costs = {"cross_entropy_interval": metrics.surprisals}
+    if test.has_rivals:
+        costs["cavg_interval"] = metrics.detection_costs
+    for key, cost in costs.items():
+        values = np.transpose([cost(scores[test.rows], test.labels) for scores in log_posteriors.values()])
+        resampled[key] = resampled_means(values, metrics.trial_weights(test.labels), speakers)
+    for key, means in resampled.items():
+        for figures, interval in zip(systems.values(), intervals(means)):
+            figures[key] = interval
+    firsts, seconds = np.triu_indices(len(systems), 1)
+    differences = intervals(accuracies[:, firsts] - accuracies[:, seconds])
+    return [
+        {
+            "systems": [first, second],
+            "difference": round(systems[first]["accuracy"] - systems[second]["accuracy"], 6),
+            "interval": interval,
+        }
+        for (first, second), interval in zip(combinations(systems, 2), differences)
+    ]
+
+
+def write_scores(
+    path: Path, languages: Sequence[str], items: Sequence[Item], log_posteriors: Mapping[str, Floats]
+) -> None:
+    """A row for each whole utterance and system. The decision is empty where there is no speech."""
+
+    def rows() -> Iterator[list[str]]:
+        for row, item in enumerate(items):
+            for system, scores in log_posteriors.items() if item.view == WHOLE else ():
+                decision = languages[scores[row].argmax()] if item.speech_seconds else ""
+                posteriors = [f"{p:.6g}" for p in np.exp(scores[row], dtype=np.float64).tolist()]
+                yield [item.utterance, item.split, item.language, system, decision, *posteriors]
+
+    write_table(path, ["utterance", "split", "language", "system", "decision", *languages], rows())
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}"
+
+
+def decimal(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def format_table(results: Results) -> str:
+    """The closing table for a terminal, then `results["warnings"]`."""
+    counts, systems = results["counts"], results["systems"].values()
+    columns = {
+        "test": [percent(system["accuracy"]) for system in systems],
+        "95% interval": ["-".join(map(percent, system["interval"] or [None])) for system in systems],
+        "train": [percent(system["train_accuracy"]) for system in systems],
+        "dev": [percent(system["dev_accuracy"]) for system in systems],
+        **{
+            f"{length} s": [percent(system["cuts"][length]["accuracy"]) for system in systems]
+            for length, count in counts["cuts"].items()
+            if count
+        },
+        "Cavg": [decimal(system["cavg"]) for system in systems],
+    }
+    names = ["system", *results["systems"]]
+    lines = [name.ljust(max(map(len, names))) for name in names]
+    for title, cells in columns.items():
+        if set(cells) != {"-"}:
+            width = max(map(len, [title, *cells]))
+            lines = [f"{line}  {cell:>{width}}" for line, cell in zip(lines, [title, *cells])]
+    heading = (
+        f"Accuracy in % on {counts['test']} test utterances; "
+        f"chance among {len(results['languages'])} languages is {percent(1 / len(results['languages']))}"
+    )
+    notes = [
+        textwrap.fill(f"warning: {text}", 100, subsequent_indent="  ") for text in results.get("warnings", ())
+    ]
+    return "\n".join([heading, "", *lines, *([""] if notes else []), *notes])

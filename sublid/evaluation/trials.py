@@ -1,0 +1,67 @@
+"""The items that are evaluated together: a split's whole utterances, or the test cuts of one length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sublid.arrays import Bools, Floats, Ints
+from sublid.items import CUT, WHOLE, Item
+
+NO_DECISION = -1
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Rows [n] of the posteriors, their true columns, and whether each has speech."""
+
+    rows: Ints
+    labels: Ints
+    has_speech: Bools
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether there are two languages, without which no false alarm can be counted."""
+        return len(np.unique(self.labels)) > 1
+
+    def with_speech(self) -> "Trials":
+        return Trials(*(column[self.has_speech] for column in vars(self).values()))
+
+    def decisions(self, log_posteriors: Floats) -> Ints:
+        return np.where(self.has_speech, log_posteriors[self.rows].argmax(axis=1), NO_DECISION)
+
+    def accuracy(self, log_posteriors: Floats) -> float | None:
+        return float((self.decisions(log_posteriors) == self.labels).mean()) if len(self) else None
+
+
+def whole_trials(languages: Sequence[str], items: Sequence[Item], split: str) -> Trials:
+    rows = [row for row, item in enumerate(items) if item.view == WHOLE and item.split == split]
+    return _trials(languages, items, rows)
+
+
+def cut_trials(languages: Sequence[str], items: Sequence[Item], seconds: float) -> Trials:
+    rows = [
+        r for r, item in enumerate(items) if (item.view, item.split, item.amount) == (CUT, "test", seconds)
+    ]
+    return _trials(languages, items, rows)
+
+
+def _trials(languages: Sequence[str], items: Sequence[Item], rows: list[int]) -> Trials:
+    """Leaves out items of other languages."""
+    columns = {language: column for column, language in enumerate(languages)}
+    rows = [row for row in rows if items[row].language in columns]
+    return Trials(
+        np.array(rows, np.intp),
+        np.array([columns[items[row].language] for row in rows], np.intp),
+        np.array([items[row].speech_seconds > 0 for row in rows], bool),
+    )
+
+
+def number_speakers(items: Sequence[Item], trials: Trials) -> Ints:
+    """Each trial's speaker, from 0. An utterance of an unknown speaker counts as a speaker of its own."""
+    keys = [(items[row].speaker, "" if items[row].speaker else items[row].utterance) for row in trials.rows]
+    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+    return np.array([numbers[key] for key in keys])
