@@ -93,7 +93,7 @@ def _parse_arguments(description: str | None, defaults: dict[str, str]) -> Reque
     known = ", ".join(f"{key}={value}" for key, value in defaults.items()) or "none"
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
-    add("--languages", nargs="*", default=[], metavar="LANGUAGE", help="keep only these")
+    add("--languages", nargs="*", action="extend", default=[], metavar="LANGUAGE", help="keep only these")
     add("--default-language", default="", metavar="LANGUAGE", help="for a corpus that does not name its own")
     add("--option", action="append", default=[], metavar="KEY=VALUE", help=known.replace("%", "%%"))
     add("--max-hours", type=float, default=0.0, metavar="H", help="hours a language (0: no cap)")

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -167,7 +167,9 @@ def _resampled(blocks: Iterable[Floats], rate: int, to_rate: int) -> Iterator[Fl
     yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
-def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[Path, list[Path]]]:
+def walk_folders(
+    folder: Path, skip: Callable[[Path], bool] = lambda _: False, above: tuple[Path, ...] = ()
+) -> Iterator[tuple[Path, list[Path]]]:
     """Each folder of a tree with its files, sorted, without hidden names or links that lead back up."""
     real = folder.resolve()
     if any(visited.is_relative_to(real) for visited in above):
@@ -177,7 +179,8 @@ def walk_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[P
     folders = {name for name in names if os.path.isdir(folder / name)}  # noqa: PTH112
     yield folder, [folder / name for name in names if name not in folders]
     for name in sorted(folders - {"__MACOSX", "lost+found"}):
-        yield from walk_folders(folder / name, (*above, real))
+        if not skip(folder / name):
+            yield from walk_folders(folder / name, skip, (*above, real))
 
 
 def find_audio(folder: str | Path) -> list[Path]:

@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 
 from sublid.arrays import Floats
-from sublid.io.source import AudioError, Source
+from sublid.io.source import PIPES_REFUSED, AudioError, Source
 
 MAGIC_BYTES = 16
 MAX_SHORTEN_ULAW_SAMPLES = 32_000_000
@@ -79,7 +79,7 @@ def open_recording(source: Source, allow_pipes: bool) -> Iterator[Recording]:
 def _open_bytes(source: Source, allow_pipes: bool) -> IO[bytes]:
     """The file has no name, so that no decoder is misled by its extension."""
     if source.command and not allow_pipes:
-        raise AudioError("is a shell command; if you trust it, run with --set allow_pipes=true")
+        raise AudioError(PIPES_REFUSED)
     if "\0" in source.path:
         raise AudioError("is not a file name")
     if source.command:

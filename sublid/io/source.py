@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from sublid.errors import SublidError
 
+PIPES_REFUSED = "is a shell command; if you trust it, run with --set allow_pipes=true"
+
 
 @dataclass(frozen=True)
 class Source:

@@ -1,0 +1,198 @@
+"""Divides speakers among train, dev and test, across all languages at once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sublid.corpus.ids import digest
+from sublid.corpus.utterance import Utterance
+from sublid.errors import SublidError
+
+FEW_SPEAKERS = 3
+
+# What must stay on one side of a split: (kind, name), the kind being a speaker, a recording or an utterance.
+Group = tuple[str, str]
+_KINDS = ("speaker", "recording", "utterance")
+
+
+def split_by_speaker(
+    utterances: Sequence[Utterance], dev_share: float, test_share: float, seed: int
+) -> tuple[list[Utterance], list[str]]:
+    """The utterances in their order, each with a split, and warnings for the results.
+
+    Shares count each language's utterances. A split that the corpus gives a language is kept, and one that
+    it lacks is carved out of train. Rows without a split go to train if the language has a test set,
+    and to dev and test if it has only a training set.
+    """
+    if not (dev_share >= 0 and test_share > 0 and dev_share + test_share < 1):
+        raise SublidError("test_share must be above 0, dev_share 0 or more, and their sum below 1")
+    given = defaultdict(set)
+    for utterance in utterances:
+        given[utterance.language].add(utterance.split)
+    _check_languages(given)
+    splits = [u.split or ("train" if "test" in given[u.language] else "") for u in utterances]
+    placed = _placed_speakers(utterances, splits)
+    splits = [split or placed.get(u.speaker, "") for u, split in zip(utterances, splits)]
+    held_out = {
+        u.language for u, split in zip(utterances, splits) if not split and "train" in given[u.language]
+    }
+    free = {
+        at
+        for at, (utterance, split) in enumerate(zip(utterances, splits))
+        if not split or (split == "train" and utterance.language not in held_out)
+    }
+    sizes = Counter(utterances[at].language for at in free)
+    warnings = []
+    for target, share, later_share in (("test", test_share, dev_share), ("dev", dev_share, 0.0)):
+        quotas = {
+            language: size * share / (dev_share + test_share if language in held_out else 1)
+            for language, size in sizes.items()
+            if share and target not in given[language]
+        }
+        spare = {name: bool(later_share) + (name not in held_out) for name in quotas}
+        movable = {at for at in free if utterances[at].language in quotas}
+        taken, loosened = _carve(utterances, splits, target, movable, quotas, spare, seed)
+        free -= taken
+        splits = [target if at in taken else split for at, split in enumerate(splits)]
+        warnings += [_fallback_warning(target, loosened)] if loosened else []
+        if target == "test" and (carved := sorted(name for name in quotas if "" not in given[name])):
+            warnings.append(f"the corpus gives no test set for {', '.join(carved)}; one was taken from train")
+    result = [replace(utterance, split=split or "train") for utterance, split in zip(utterances, splits)]
+    return result, warnings + _speaker_warnings(result)
+
+
+def _check_languages(given: Mapping[str, set[str]]) -> None:
+    if len(given) < 2:
+        raise SublidError(
+            f"the corpus has only one language ({', '.join(given)}), and identification needs two or more. "
+            "Give the folder that holds all the languages, or add one"
+        )
+    if untrained := sorted(language for language, splits in given.items() if not splits & {"", "train"}):
+        raise SublidError(f"there is no training speech for {', '.join(untrained)}; add some or leave it out")
+
+
+def _placed_speakers(utterances: Sequence[Utterance], splits: Sequence[str]) -> dict[str, str]:
+    """The speakers whom the corpus puts in dev or test. Refuses a speaker who is in two splits."""
+    first: dict[str, tuple[str, Utterance]] = {}
+    for utterance, split in zip(utterances, splits):
+        if split and utterance.speaker:
+            other_split, other = first.setdefault(utterance.speaker, (split, utterance))
+            if other_split != split:
+                raise SublidError(
+                    f"speaker {utterance.speaker!r} is in both {other_split} ({other.audio.path}) and {split} "
+                    f"({utterance.audio.path}), so the results would overstate accuracy. Move the speaker to "
+                    "one split or, if these are two people, give them different names"
+                )
+    return {speaker: split for speaker, (split, _) in first.items() if split != "train"}
+
+
+def _group(utterance: Utterance, looseness: int) -> Group:
+    kind = max(looseness, 0 if utterance.speaker else 1)
+    return _KINDS[kind], (utterance.speaker, utterance.audio.path, utterance.id)[kind]
+
+
+def _carve(
+    utterances: Sequence[Utterance],
+    splits: Sequence[str],
+    target: str,
+    movable: set[int],
+    quotas: Mapping[str, float],
+    spare: Mapping[str, int],
+    seed: int,
+) -> tuple[set[int], list[str]]:
+    """The positions that move to `target`, and the languages that could not be divided by speaker.
+
+    Such a language is divided by recording instead or, if it is one recording, by utterance.
+    """
+    looseness = dict.fromkeys(quotas, 0)
+    covered = {utterance.language for utterance, split in zip(utterances, splits) if split == target}
+    pinned = {
+        _group(utterance, 0)
+        for at, (utterance, split) in enumerate(zip(utterances, splits))
+        if at not in movable and split in ("", "train")
+    }
+    while True:
+        members = defaultdict(list)
+        for at in sorted(movable):
+            members[_group(utterances[at], looseness[utterances[at].language])].append(at)
+        # Paths change when a corpus is moved, so recordings are shuffled by their utterances' ids.
+        names = {
+            group: group[1] if group[0] == "speaker" else min(utterances[at].id for at in own)
+            for group, own in members.items()
+        }
+        counts = {
+            group: Counter(utterances[at].language for at in members[group])
+            for group in sorted(members, key=lambda group: digest(seed, target, names[group]))
+        }
+        chosen = _choose(counts, pinned, quotas, spare)
+        lacking = quotas.keys() - covered - {language for group in chosen for language in counts[group]}
+        if not lacking:
+            return {at for group in chosen for at in members[group]}, sorted(filter(looseness.get, looseness))
+        for language in sorted(lacking):
+            looseness[language] += 1
+            if looseness[language] == len(_KINDS):
+                raise SublidError(f"{language} has too few recordings to spare one for {target}; add more")
+
+
+def _choose(
+    counts: Mapping[Group, Counter[str]],
+    pinned: set[Group],
+    quotas: Mapping[str, float],
+    spare: Mapping[str, int],
+) -> set[Group]:
+    """Picks groups, in the order of `counts`, until each language is near its quota of utterances.
+
+    Small groups go first, so that a held-out set has many voices and the prolific ones train.
+    Each language keeps `spare` groups back for the other splits, as far as it has them.
+    """
+    left = Counter(language for own in counts.values() for language in own)
+    keep = {language: min(spare[language], max(1, left[language] - 1)) for language in quotas}
+    candidates = [group for group in counts if group not in pinned]
+    filled: Counter[str] = Counter()
+    chosen: set[Group] = set()
+
+    def size(group: Group) -> float:
+        return max(count / quotas[language] for language, count in counts[group].items())
+
+    def take(group: Group) -> None:
+        if group not in chosen and all(left[language] > keep[language] for language in counts[group]):
+            chosen.add(group)
+            filled.update(counts[group])
+            left.subtract(counts[group].keys())
+
+    for group in candidates:
+        if any(not spare[language] for language in counts[group]):
+            take(group)
+    for group in sorted(candidates, key=lambda group: size(group) > 1 / 3):
+        if all(filled[language] + count / 2 <= quotas[language] for language, count in counts[group].items()):
+            take(group)
+    for group in sorted(candidates, key=size):
+        if any(not filled[language] for language in counts[group]):
+            take(group)
+    return chosen
+
+
+def _fallback_warning(target: str, languages: Sequence[str]) -> str:
+    effect = "the results overstate accuracy" if target == "test" else "dev scores overstate accuracy"
+    return (
+        f"too few speakers in {', '.join(languages)}: {target} was split off by recording "
+        f"and shares voices with train, so {effect}"
+    )
+
+
+def _speaker_warnings(utterances: Sequence[Utterance]) -> list[str]:
+    unknown = sorted({utterance.language for utterance in utterances if not utterance.speaker})
+    voices = Counter(name for name, _ in {(u.language, u.speaker) for u in utterances if u.split == "train"})
+    few = sorted(name for name, count in voices.items() if count < FEW_SPEAKERS and name not in unknown)
+    warnings = []
+    if unknown:
+        warnings.append(
+            f"speakers are unknown in {', '.join(unknown)}: a voice may be in both train and test, "
+            "so the results may overstate accuracy"
+        )
+    if few:
+        warnings.append(
+            f"fewer than {FEW_SPEAKERS} training speakers in {', '.join(few)}: a model may learn their voices, "
+            "so the results may overstate accuracy on other people"
+        )
+    return warnings
