@@ -1,0 +1,1 @@
+"""The recorder that collects a corpus as the thesis does (chapter 2)."""
