@@ -1,0 +1,82 @@
+"""Runs a built network on the speech of a recording."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sublid.arrays import Bools, Floats, Ints
+from sublid.encoder.mel import SHIFT, log_mel, mel_power
+from sublid.encoder.network import METADATA_KEY, open_session
+from sublid.encoder.windows import speech_windows
+from sublid.errors import SublidError
+
+_MEAN_POWER = 0.1  # of a mel band; speech at about -22 dB of full scale
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One piece of audio: T frames of 20 ms, and W windows of speech in order of time (W may be 0)."""
+
+    frames: Floats  # [T, D] float32, each with mean 0 and variance 1; zero where not covered
+    covered: Bools  # [T]: in some window, as all speech is
+    pooled: Floats  # [W, P] float32, laid out as `Encoder.layout` says
+    seconds: Floats  # [W] float32: the speech in each window, above 0
+
+
+class Encoder:
+    """Whisper in onnxruntime on one thread, from the bytes of `build_network` or a file that holds them.
+
+    Attributes:
+        layout: the names and sizes of the parts of a pooled row, in order. "hidden<n>" is the mean
+            feed-forward activation of encoder layer n, "encoder" the mean of the last layer, "decoder"
+            the decoder's state after the start token, and "languages", always last, its log-posteriors.
+        blocks: those sizes alone, as `fit_linear` and `fit_novelty` take them.
+        languages: Whisper's language codes, in the order of the log-posteriors.
+        frame_size: D.
+    """
+
+    def __init__(self, network: Path | bytes) -> None:
+        content = network if isinstance(network, bytes) else Path(network).read_bytes()
+        source = "the encoder network" if isinstance(network, bytes) else str(network)
+        try:
+            self._session = open_session(content)
+            description = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            self.layout: dict[str, int] = description["layout"]
+            self.blocks = tuple(self.layout.values())
+            self.languages: list[str] = description["languages"]
+            self.frame_size: int = description["frame_size"]
+            self._num_mels: int = description["num_mels"]
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            cause = "it was not built by this version of sublid" if isinstance(error, KeyError) else error
+            raise SublidError(
+                f"cannot use {source}: {cause}. Copy the model again, or train it again from stage 1."
+            ) from error
+
+    def encode(self, samples: Floats, speech: Bools) -> Encoded:
+        """Encodes mono 16 kHz samples [S], given their speech flags every 10 ms [S // 160]; T = S // 320.
+
+        The result depends only on the samples in and within 0.1 s of speech, and not on their level.
+        """
+        length = len(samples) // (2 * SHIFT)
+        shares = speech[: 2 * length].reshape(length, 2).mean(axis=1)
+        windows = speech_windows(shares > 0)
+        encoded = Encoded(
+            frames=np.zeros((length, self.frame_size), dtype=np.float32),
+            covered=np.zeros(length, dtype=bool),
+            pooled=np.zeros((len(windows), sum(self.blocks)), dtype=np.float32),
+            seconds=np.array([0.02 * shares[window].sum() for window in windows], dtype=np.float32),
+        )
+        for index, window in enumerate(windows):
+            pooling = (shares[window] / shares[window].sum()).astype(np.float32)
+            inputs = {"mel": self._log_mel(samples, window), "pooling": pooling}
+            encoded.frames[window], encoded.pooled[index] = self._session.run(["frames", "pooled"], inputs)
+            encoded.covered[window] = True
+        return encoded
+
+    def _log_mel(self, samples: Floats, window: Ints) -> Floats:
+        """The network's input for a window's frames, at a standard level."""
+        power = mel_power(samples, (2 * window[:, None] + np.arange(2)).ravel(), self._num_mels)
+        power *= _MEAN_POWER / max(float(power.mean()), 1e-30)
+        return log_mel(power)
