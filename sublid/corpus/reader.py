@@ -13,6 +13,7 @@ from sublid.corpus.datadir import absolute, write_data_dir
 from sublid.corpus.ids import with_safe_id
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError, reported
+from sublid.io.audio import walk_folders
 
 NOT_THIS_LAYOUT = 3
 NOTES = "notes.txt"
@@ -55,6 +56,11 @@ class Request:
 
     def wants(self, language: str) -> bool:
         return not self.languages or _composed(language) in self.languages
+
+    def files(self) -> list[Path]:
+        """Every file under the corpus folder that is not hidden."""
+        folders = walk_folders(self.corpus) if self.corpus.is_dir() else ()
+        return [path for _, files in folders for path in files]
 
 
 def split_named(name: str) -> str:

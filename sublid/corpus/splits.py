@@ -68,7 +68,9 @@ def _check_languages(given: Mapping[str, set[str]]) -> None:
             "Give the folder that holds all the languages, or add one"
         )
     if untrained := sorted(language for language, splits in given.items() if not splits & {"", "train"}):
-        raise SublidError(f"there is no training speech for {', '.join(untrained)}; add some or leave it out")
+        raise SublidError(
+            f"no training speech for {', '.join(untrained)}; add some, or leave the language out"
+        )
 
 
 def _placed_speakers(utterances: Sequence[Utterance], splits: Sequence[str]) -> dict[str, str]:
@@ -79,9 +81,9 @@ def _placed_speakers(utterances: Sequence[Utterance], splits: Sequence[str]) -> 
             other_split, other = first.setdefault(utterance.speaker, (split, utterance))
             if other_split != split:
                 raise SublidError(
-                    f"speaker {utterance.speaker!r} is in both {other_split} ({other.audio.path}) and {split} "
-                    f"({utterance.audio.path}), so the results would overstate accuracy. Move the speaker to "
-                    "one split or, if these are two people, give them different names"
+                    f"speaker {utterance.speaker!r} is in both {other_split} ({other.audio.path}) and "
+                    f"{split} ({utterance.audio.path}), so the results would overstate accuracy. Move the "
+                    "speaker to one split or, if these are two people, give them different names"
                 )
     return {speaker: split for speaker, (split, _) in first.items() if split != "train"}
 
@@ -192,7 +194,7 @@ def _speaker_warnings(utterances: Sequence[Utterance]) -> list[str]:
         )
     if few:
         warnings.append(
-            f"fewer than {FEW_SPEAKERS} training speakers in {', '.join(few)}: a model may learn their voices, "
-            "so the results may overstate accuracy on other people"
+            f"fewer than {FEW_SPEAKERS} training speakers in {', '.join(few)}: a model may learn their "
+            "voices, so the results may overstate accuracy on other people"
         )
     return warnings
