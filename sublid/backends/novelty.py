@@ -1,0 +1,93 @@
+"""Tells speech in none of a model's languages, having seen only those languages.
+
+Each known language has a profile: Whisper's mean posterior over its own labels. A language that Whisper
+has no label for has one too, spread over the labels that it is mistaken for. A window is novel when its
+posterior is unlike the profile of the language that the classifier picks, and the classifier is unsure.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sublid.arrays import Floats, Ints
+
+FALSE_REJECTION_RATE = 0.015
+
+_DOUBT_WEIGHT = 0.4
+_SHORT_ALLOWANCE = 0.1
+_FULL_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """An unknown-language detector for N known languages. Every field is a plain array."""
+
+    profiles: Floats  # [N, Whisper's labels]: rows sum to one
+    threshold: Floats  # []: by default, a score above this means an unknown language
+
+    def score(self, vectors: Floats, scores: Floats, seconds: Floats) -> float:
+        """How unlike the known languages a recording is, from about 0 to 1.4: the mean over its speech.
+
+        Takes its W >= 1 windows' pooled rows [W, P], the `Linear.scores` of those rows for all the model's
+        languages [W, N], and their seconds of speech [W]. Each window is judged alone, so a recording that
+        mixes known languages is not novel.
+        """
+        posteriors = _posteriors(vectors, self.profiles.shape[1])
+        return float(np.average(_window_novelty(self.profiles, posteriors, scores, seconds), weights=seconds))
+
+
+def fit_novelty(
+    vectors: Floats,
+    labels: Ints,
+    folds: Ints,
+    seconds: Floats,
+    held_out_scores: Floats,
+    blocks: Sequence[int],
+    false_rejection_rate: float = FALSE_REJECTION_RATE,
+) -> Novelty:
+    """Fits the profiles, and a threshold that at most `false_rejection_rate` of held-out windows exceed.
+
+    Args:
+        vectors, labels, folds, blocks: as given to `fit_linear`, cropped and telephone copies included.
+            Only the last block, Whisper's language log-posteriors, is read.
+        seconds: [n] speech in each window.
+        held_out_scores: [n, N] as `fit_linear` returned them.
+
+    With too few held-out windows to place that threshold (66 by default), it is 2, which no score reaches.
+    """
+    posteriors, num_languages = _posteriors(vectors, blocks[-1]), held_out_scores.shape[1]
+    held_out = []
+    for fold in np.unique(folds):
+        train = folds != fold
+        test = ~train & np.isin(labels, labels[train])
+        profiles = _profiles(posteriors[train], labels[train], seconds[train], num_languages)
+        held_out.append(_window_novelty(profiles, posteriors[test], held_out_scores[test], seconds[test]))
+    descending = np.sort(np.concatenate(held_out))[::-1]
+    rank = int(false_rejection_rate * (len(descending) + 1))
+    threshold = descending[rank - 1] if rank else 2.0
+    return Novelty(
+        _profiles(posteriors, labels, seconds, num_languages), np.array(threshold, dtype=np.float64)
+    )
+
+
+def _posteriors(vectors: Floats, num_labels: int) -> Floats:
+    return np.exp(vectors[:, -num_labels:], dtype=np.float64)
+
+
+def _profiles(posteriors: Floats, labels: Ints, seconds: Floats, num_languages: int) -> Floats:
+    """Each language's mean posterior over its speech [N, labels]; zero for a language with none."""
+    sums = np.zeros((num_languages, posteriors.shape[1]))
+    np.add.at(sums, labels, seconds[:, None] * posteriors)
+    return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-12)
+
+
+def _window_novelty(profiles: Floats, posteriors: Floats, scores: Floats, seconds: Floats) -> Floats:
+    """Squared Hellinger distance to the chosen profile, plus the classifier's doubt: [n].
+
+    Both rise for known languages as speech gets short, so short windows get an allowance.
+    """
+    distance = 1 - np.sqrt(posteriors * profiles[scores.argmax(axis=1)]).sum(axis=1)
+    doubt = 1 - 1 / scores.shape[1] - scores.max(axis=1)
+    allowance = np.log(_FULL_SECONDS / np.clip(seconds, 0.1, _FULL_SECONDS))
+    return distance + _DOUBT_WEIGHT * doubt - _SHORT_ALLOWANCE * allowance
