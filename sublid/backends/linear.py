@@ -77,6 +77,8 @@ def fit_linear(
             for rows in (test[chunk] for chunk in _chunks(len(test))):
                 held_out[rows] = candidates.scores(vectors[rows]).reshape(len(rows), -1, num_languages)
             learnable[test] = np.isin(labels[test], labels[train])
+            missing = ~np.isin(np.arange(num_languages), labels[train])
+            held_out[test] = np.where(missing, -1 / num_languages, held_out[test])
 
     best = _PENALTIES.index(_DEFAULT_PENALTY)
     if learnable.any():

@@ -1,6 +1,8 @@
 """Runs a built network on the speech of a recording."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +41,8 @@ class Encoder:
 
     def __init__(self, network: Path | bytes) -> None:
         content = network if isinstance(network, bytes) else Path(network).read_bytes()
-        source = "the encoder network" if isinstance(network, bytes) else str(network)
-        try:
+        self._source = "the encoder network" if isinstance(network, bytes) else str(network)
+        with self._checked():
             self._session = open_session(content)
             description = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             self.layout: dict[str, int] = description["layout"]
@@ -48,16 +50,11 @@ class Encoder:
             self.languages: list[str] = description["languages"]
             self.frame_size: int = description["frame_size"]
             self._num_mels: int = description["num_mels"]
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            cause = "it was not built by this version of sublid" if isinstance(error, KeyError) else error
-            raise SublidError(
-                f"cannot use {source}: {cause}. Copy the model again, or train it again from stage 1."
-            ) from error
 
     def encode(self, samples: Floats, speech: Bools) -> Encoded:
         """Encodes mono 16 kHz samples [S], given their speech flags every 10 ms [S // 160]; T = S // 320.
 
-        The result depends only on the samples in and within 0.1 s of speech, and not on their level.
+        The result depends only on the samples in and within about 0.1 s of speech, and not on their level.
         """
         length = len(samples) // (2 * SHIFT)
         shares = speech[: 2 * length].reshape(length, 2).mean(axis=1)
@@ -71,7 +68,10 @@ class Encoder:
         for index, window in enumerate(windows):
             pooling = (shares[window] / shares[window].sum()).astype(np.float32)
             inputs = {"mel": self._log_mel(samples, window), "pooling": pooling}
-            encoded.frames[window], encoded.pooled[index] = self._session.run(["frames", "pooled"], inputs)
+            with self._checked():
+                encoded.frames[window], encoded.pooled[index] = self._session.run(
+                    ["frames", "pooled"], inputs
+                )
             encoded.covered[window] = True
         return encoded
 
@@ -80,3 +80,16 @@ class Encoder:
         power = mel_power(samples, (2 * window[:, None] + np.arange(2)).ravel(), self._num_mels)
         power *= _MEAN_POWER / max(float(power.mean()), 1e-30)
         return log_mel(power)
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        """Reports a network that does not load or run as a damaged file."""
+        try:
+            yield
+        except MemoryError:
+            raise
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            cause = "it was not built by this version of sublid" if isinstance(error, KeyError) else error
+            raise SublidError(
+                f"cannot use {self._source}: {cause}. Copy the model again, or train it again from stage 1."
+            ) from error

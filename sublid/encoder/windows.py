@@ -5,7 +5,7 @@ import numpy as np
 from sublid.arrays import Bools, Ints
 
 # In frames of 20 ms.
-MAX_MEAN_LENGTH = 500
+_TARGET_LENGTH = 500
 _CONTEXT = 5
 _CUT_REACH = 50
 
@@ -21,7 +21,7 @@ def speech_windows(speech: Bools) -> list[Ints]:
         return []
     nearby = np.convolve(speech, np.ones(2 * _CONTEXT + 1))[_CONTEXT:-_CONTEXT]
     kept = np.flatnonzero(nearby)
-    count = -(-len(kept) // MAX_MEAN_LENGTH)
+    count = -(-len(kept) // _TARGET_LENGTH)
     offsets = np.array(sorted(range(-_CUT_REACH, _CUT_REACH + 1), key=abs))
     even_cuts = np.arange(1, count) * len(kept) // count
     return np.split(kept, [cut + offsets[nearby[kept[cut + offsets]].argmin()] for cut in even_cuts])
