@@ -159,9 +159,16 @@ def _read_sources(folder: Path) -> dict[str, Source]:
     if not (folder / "segments").exists():
         return recordings
     return {
-        key: _segment(value.split(), recordings, f"{folder / 'segments'}, {key}")
+        key: parse_segment(value.split(), recordings, f"{folder / 'segments'}, {key}")
         for key, value in read_keyed(folder / "segments").items()
     }
+
+
+def relocated(location: str, folder: Path, new_folder: Path) -> str:
+    """The `wav.scp` entry by which another data directory names the same audio."""
+    if location.endswith("|"):
+        return location
+    return _stored_path(_located(location, folder), new_folder, new_folder.parent)
 
 
 def _located(location: str, folder: Path) -> str:
@@ -177,7 +184,8 @@ def _located(location: str, folder: Path) -> str:
     return str(next((absolute(path) for path in elsewhere if path.exists()), beside))
 
 
-def _segment(fields: list[str], recordings: Mapping[str, Source], where: str) -> Source:
+def parse_segment(fields: list[str], recordings: Mapping[str, Source], where: str) -> Source:
+    """The audio of a `segments` line, given the fields after its key."""
     if len(fields) not in (3, 4) or not all(channel.isdecimal() for channel in fields[3:]):
         raise SublidError(f"{where}: a line is 'utterance recording start end'")
     if fields[0] not in recordings:
