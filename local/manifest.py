@@ -55,6 +55,11 @@ def read_rows(request: Request) -> Iterator[Utterance]:
         for column in ("path", "language"):
             if not row[column]:
                 raise SublidError(f"{where}: the {column} is empty; fill it in or remove the row")
+        for column in ("path", "language", "speaker"):
+            if re.search(r"[\0-\x1f]", row.get(column, "")):
+                raise SublidError(
+                    f"{where}: the {column} {row[column]!r} holds a control character; remove it"
+                )
         if spellings.setdefault(language.casefold(), language) != language:
             earlier = spellings[language.casefold()]
             raise SublidError(f"{where}: the language {language!r} is {earlier!r} above; use one spelling")
@@ -65,8 +70,6 @@ def read_rows(request: Request) -> Iterator[Utterance]:
 
 
 def source_of(row: dict[str, str], folder: Path, where: str) -> Source:
-    if "\0" in row["path"]:
-        raise SublidError(f"{where}: the path holds a NUL character; save the table as UTF-8")
     path = folder / row["path"]
     if "\\" in row["path"] and not path.exists():
         path = folder / row["path"].replace("\\", "/")

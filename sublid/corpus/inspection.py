@@ -20,6 +20,8 @@ _FRAME = 512
 _REFERENCE_HZ, _ABOVE_TELEPHONE_HZ, _TOP_HZ = (2000, 3300), (4500, 7000), (6200, 7400)
 # Wide-band speech has a median of -5 dB above the telephone band, and muffled speech reaches -30 dB.
 _TELEPHONE_DB = -33.0
+# A weak band whose power hardly moves (mean square over squared mean) holds only hiss or rounding noise.
+_HISS_DB, _STEADY = -15.0, 1.5
 _NARROW_SHARE = 0.25
 _TOP_SPREAD_DB = 22.0
 
@@ -41,41 +43,48 @@ class Inspection:
 
 def inspect_audio(utterance: Utterance, allow_pipes: bool = False) -> Inspection:
     """Decodes the utterance once, in bounded memory."""
-    samples, lowest, highest = 0, math.inf, -math.inf
+    samples = 0
     content = hashlib.sha256()
-    spectrum = np.zeros(_FRAME // 2 + 1)
+    totals = np.zeros(6)
     try:
         for block in stream_audio(utterance.audio, _RATE, allow_pipes):
             samples += len(block)
             content.update(block.tobytes())
-            lowest, highest = min(lowest, float(block.min())), max(highest, float(block.max()))
-            spectrum += _summed_spectrum(block)
+            totals += _frame_totals(block)
     except AudioError as error:
         return Inspection(reason=error.reason)
     duration = samples / _RATE
+    varying, weight, reference, high, high_squared, top = map(float, totals)
     if duration < MIN_SECONDS:
         return Inspection(duration, reason=f"is shorter than {MIN_SECONDS} s")
-    if lowest == highest:
+    # Resampling makes the first and last frames of a constant signal vary.
+    if varying <= 2:
         return Inspection(duration, reason="is digital silence")
-    narrow = _band_db(spectrum, _ABOVE_TELEPHONE_HZ) < _TELEPHONE_DB
-    return Inspection(duration, content.hexdigest()[:32], narrow, round(_band_db(spectrum, _TOP_HZ), 1))
-
-
-def _summed_spectrum(samples: Floats) -> Floats:
-    """Power in each bin, over frames. Clipped frames hardly count, since clipping fills any band."""
-    frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME)
-    weights = np.where(np.abs(frames).max(axis=1) < 0.95, 1.0, 1e-6).astype(np.float32)
-    bins = np.fft.rfft(frames * np.hanning(_FRAME).astype(np.float32))
-    spectrum: Floats = np.einsum("i,ij->j", weights, bins.real**2 + bins.imag**2)
-    return spectrum
-
-
-def _band_db(spectrum: Floats, band_hz: tuple[int, int]) -> float:
-    band, reference = (
-        spectrum[low * _FRAME // _RATE : high * _FRAME // _RATE].mean() + 1e-30
-        for low, high in (band_hz, _REFERENCE_HZ)
+    high_db, top_db = (10 * math.log10((power + 1e-30) / (reference + 1e-30)) for power in (high, top))
+    only_hiss = high_db < _HISS_DB and high_squared * weight < _STEADY * high**2
+    return Inspection(
+        duration, content.hexdigest()[:32], high_db < _TELEPHONE_DB or only_hiss, round(top_db, 1)
     )
-    return 10 * math.log10(band / reference)
+
+
+def _frame_totals(samples: Floats) -> list[float]:
+    """The number of frames that are not constant, then weighted sums over frames: of 1, and of the power
+    density in the reference band, above the telephone band, the square of that, and in the top band.
+
+    Clipped frames weigh next to nothing, since clipping fills any band.
+    """
+    frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME)
+    highest, lowest = frames.max(axis=1), frames.min(axis=1)
+    peak = np.maximum(highest, -lowest)
+    varying = highest - lowest > 1e-3 * peak
+    weights = np.where(peak < 0.95, 1.0, 1e-6) * varying
+    bins = np.fft.rfft(frames * np.hanning(_FRAME).astype(np.float32))
+    power = bins.real**2 + bins.imag**2
+    reference, high, top = (
+        power[:, low * _FRAME // _RATE : up * _FRAME // _RATE].mean(axis=1, dtype=np.float64)
+        for low, up in (_REFERENCE_HZ, _ABOVE_TELEPHONE_HZ, _TOP_HZ)
+    )
+    return [varying.sum(), *((weights * term).sum() for term in (1.0, reference, high, high**2, top))]
 
 
 def needs_telephone_band(utterances: Sequence[Utterance], inspections: Mapping[str, Inspection]) -> bool:

@@ -32,6 +32,9 @@ def split_by_speaker(
     _check_languages(given)
     splits = [u.split or ("train" if "test" in given[u.language] else "") for u in utterances]
     placed = _placed_speakers(utterances, splits)
+    followers = Counter(
+        u.language for u, split in zip(utterances, splits) if not split and u.speaker in placed
+    )
     splits = [split or placed.get(u.speaker, "") for u, split in zip(utterances, splits)]
     held_out = {
         u.language for u, split in zip(utterances, splits) if not split and "train" in given[u.language]
@@ -41,7 +44,7 @@ def split_by_speaker(
         for at, (utterance, split) in enumerate(zip(utterances, splits))
         if not split or (split == "train" and utterance.language not in held_out)
     }
-    sizes = Counter(utterances[at].language for at in free)
+    sizes = followers + Counter(utterances[at].language for at in free)
     warnings = []
     for target, share, later_share in (("test", test_share, dev_share), ("dev", dev_share, 0.0)):
         quotas = {
@@ -107,7 +110,7 @@ def _carve(
     Such a language is divided by recording instead or, if it is one recording, by utterance.
     """
     looseness = dict.fromkeys(quotas, 0)
-    covered = {utterance.language for utterance, split in zip(utterances, splits) if split == target}
+    there = Counter(utterance.language for utterance, split in zip(utterances, splits) if split == target)
     pinned = {
         _group(utterance, 0)
         for at, (utterance, split) in enumerate(zip(utterances, splits))
@@ -126,8 +129,8 @@ def _carve(
             group: Counter(utterances[at].language for at in members[group])
             for group in sorted(members, key=lambda group: digest(seed, target, names[group]))
         }
-        chosen = _choose(counts, pinned, quotas, spare)
-        lacking = quotas.keys() - covered - {language for group in chosen for language in counts[group]}
+        chosen = _choose(counts, pinned, quotas, spare, there)
+        lacking = quotas.keys() - there.keys() - {language for group in chosen for language in counts[group]}
         if not lacking:
             return {at for group in chosen for at in members[group]}, sorted(filter(looseness.get, looseness))
         for language in sorted(lacking):
@@ -141,16 +144,17 @@ def _choose(
     pinned: set[Group],
     quotas: Mapping[str, float],
     spare: Mapping[str, int],
+    there: Counter[str],
 ) -> set[Group]:
     """Picks groups, in the order of `counts`, until each language is near its quota of utterances.
 
-    Small groups go first, so that a held-out set has many voices and the prolific ones train.
-    Each language keeps `spare` groups back for the other splits, as far as it has them.
+    `there` counts those in the split already. Small groups go first, so that a held-out set has many
+    voices and the prolific ones train. Each language keeps `spare` groups back for the other splits.
     """
     left = Counter(language for own in counts.values() for language in own)
     keep = {language: min(spare[language], max(1, left[language] - 1)) for language in quotas}
     candidates = [group for group in counts if group not in pinned]
-    filled: Counter[str] = Counter()
+    filled = there.copy()
     chosen: set[Group] = set()
 
     def size(group: Group) -> float:

@@ -32,6 +32,7 @@ _FFMPEG_FORMATS = "mp3,aac,mov,matroska,ogg,flac,wav,w64,aiff,au,caf,amr,asf,wv,
 # A writer that cannot seek puts a size at least this large in the header.
 _STREAMED_BYTES = 10**9
 _SEEK_PREROLL_SECONDS = 5
+_OGG_PAGE_FRAMES = 2**19
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,15 @@ def _open_bytes(source: Source, allow_pipes: bool) -> IO[bytes]:
     """The file has no name, so that no decoder is misled by its extension."""
     if source.command and not allow_pipes:
         raise AudioError(PIPES_REFUSED)
-    if "\0" in source.path:
-        raise AudioError("is not a file name")
     if source.command:
         output = _command_output(source.path)
         path = Path(output.name)
     else:
         path = Path(source.path)
-    status = path.stat()
+    try:
+        status = path.stat()
+    except ValueError as error:
+        raise AudioError(f"is not a possible file name here ({error})") from None
     if not stat.S_ISREG(status.st_mode):
         raise AudioError("is not a regular file")
     if not status.st_size:
@@ -182,10 +184,12 @@ def _sndfile_recording(sound: Any, stated_frames: int) -> Recording:
         if first >= sound.frames:
             return
         try:
-            reached = sound.seek(first) if first else 0
+            # libsndfile misplaces a seek into the last page of an Ogg stream.
+            landing = min(first, sound.frames - _OGG_PAGE_FRAMES) if sound.format == "OGG" else first
+            reached = sound.seek(landing) if landing > 0 else 0
             while len(block := sound.read(min(size, sound.frames - reached), "float32", always_2d=True)):
+                yield block[max(0, first - reached) :]
                 reached += len(block)
-                yield block
         except soundfile.LibsndfileError as error:
             raise AudioError(f"is truncated or damaged ({error.error_string.strip('.')})") from None
         _check_complete(reached, known_frames)
