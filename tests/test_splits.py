@@ -35,14 +35,14 @@ def shared_speakers(utterances):
 
 def test_shares_hold_though_a_few_speakers_have_most_clips():
     corpus = clips("en", [300, 200, 100] + [4] * 100) + clips("es", [2] * 50)
-    result, warnings = split_by_speaker(corpus, 0.1, 0.2, seed=0)
+    result, warnings = split_by_speaker(corpus, 0.125, 0.2, seed=0)
     assert [sizes_of(result)[language, split] for language in ("en", "es") for split in SPLITS] == [
         *(700, 100, 200),
         *(70, 10, 20),
     ]
     assert not warnings and not shared_speakers(result)
-    assert split_by_speaker(corpus[::-1], 0.1, 0.2, seed=0)[0][::-1] == result
-    assert split_by_speaker(corpus, 0.1, 0.2, seed=1)[0] != result
+    assert split_by_speaker(corpus[::-1], 0.125, 0.2, seed=0)[0][::-1] == result
+    assert split_by_speaker(corpus, 0.125, 0.2, seed=1)[0] != result
 
 
 @given(

@@ -20,12 +20,12 @@ def split_by_speaker(
 ) -> tuple[list[Utterance], list[str]]:
     """The utterances in their order, each with a split, and warnings for the results.
 
-    Shares count each language's utterances. A split that the corpus gives a language is kept, and one that
-    it lacks is carved out of train. Rows without a split go to train if the language has a test set,
-    and to dev and test if it has only a training set.
+    `test_share` is of each language's utterances, and `dev_share` of the rest. A split that the corpus
+    gives a language is kept, and one that it lacks is carved out of train. Rows without a split go to
+    train if the language has a test set, and to dev and test if it has only a training set.
     """
-    if not (dev_share >= 0 and test_share > 0 and dev_share + test_share < 1):
-        raise SublidError("test_share must be above 0, dev_share 0 or more, and their sum below 1")
+    if not (0 <= dev_share < 1 and 0 < test_share < 1):
+        raise SublidError("test_share must be above 0, dev_share 0 or more, and each below 1")
     given = defaultdict(set)
     for utterance in utterances:
         given[utterance.language].add(utterance.split)
@@ -46,13 +46,13 @@ def split_by_speaker(
     }
     sizes = followers + Counter(utterances[at].language for at in free)
     warnings = []
-    for target, share, later_share in (("test", test_share, dev_share), ("dev", dev_share, 0.0)):
-        quotas = {
-            language: size * share / (dev_share + test_share if language in held_out else 1)
-            for language, size in sizes.items()
-            if share and target not in given[language]
-        }
-        spare = {name: bool(later_share) + (name not in held_out) for name in quotas}
+    for target in ("test", "dev"):
+        quotas, spare = {}, {}
+        for language, size in sizes.items():
+            shares = _shares(given[language], language in held_out, dev_share, test_share)
+            if target in shares:
+                quotas[language] = size * shares[target]
+                spare[language] = len(shares) - 1 - list(shares).index(target)
         movable = {at for at in free if utterances[at].language in quotas}
         taken, loosened = _carve(utterances, splits, target, movable, quotas, spare, seed)
         free -= taken
@@ -62,6 +62,14 @@ def split_by_speaker(
             warnings.append(f"the corpus gives no test set for {', '.join(carved)}; one was taken from train")
     result = [replace(utterance, split=split or "train") for utterance, split in zip(utterances, splits)]
     return result, warnings + _speaker_warnings(result)
+
+
+def _shares(given: set[str], held_out: bool, dev_share: float, test_share: float) -> dict[str, float]:
+    """The splits that a language's free utterances fill, in the order they are filled, with their shares."""
+    test = 0.0 if "test" in given else test_share
+    dev = 0.0 if "dev" in given else dev_share * (1 - test)
+    weights = {"test": test, "dev": dev, "train": 0.0 if held_out else 1 - test - dev}
+    return {split: weight / sum(weights.values()) for split, weight in weights.items() if weight > 0}
 
 
 def _check_languages(given: Mapping[str, set[str]]) -> None:
