@@ -47,9 +47,16 @@ def read_locale(table: Path, request: Request) -> Iterator[Utterance]:
     )
     for speaker, name, text in stream_columns(table, ["client_id", "path", "sentence"]):
         if (speaker, name) in chosen:
-            audio = Source(str(folder / "clips" / (name if "." in name else f"{name}.mp3")))
+            audio = Source(str(folder / "clips" / file_name(name, table)))
             seconds = durations.get(name, TYPICAL_SECONDS) if request.max_hours else 0.0
             yield Utterance(name, audio, folder.name, speaker, text=text, duration=seconds)
+
+
+def file_name(name: str, table: Path) -> str:
+    """A clip that is named by a long hash alone is an MP3."""
+    if not Path(name).suffix and len(name) < 32:
+        raise SublidError(f"{table}: a row has {name!r} where a clip's name should be; mend or remove it")
+    return name if Path(name).suffix else f"{name}.mp3"
 
 
 def read_durations(table: Path) -> dict[str, float]:

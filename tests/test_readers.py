@@ -181,6 +181,11 @@ def test_common_voice_quotes_and_a_single_locale(read, tmp_path):
     assert read("commonvoice", root / "eu") == utterances
     with pytest.raises(SystemExit, match="none of zh; it has es, eu"):
         read("commonvoice", root, "--languages", "zh")
+    write_text(root / "eu" / "validated.tsv", 'eu2\t2.mp3\t0\t"Saved ""so"""\t2\n')
+    assert read("commonvoice", root / "eu")[-1].text == 'Saved "so"'
+    write_text(root / "eu" / "validated.tsv", "Total\t\t\t\t6\n")
+    with pytest.raises(SystemExit, match="where a clip's name should be"):
+        read("commonvoice", root / "eu")
 
 
 def test_common_voice_caps_need_no_audio(read, tmp_path):

@@ -103,8 +103,13 @@ def stream_columns(path: Path, columns: Sequence[str]) -> Iterator[list[str]]:
     for number, line in enumerate(chain(first_lines[at + 1 :], lines), at + 2):
         cells = line.split("\t", needed)
         if len(cells) >= needed and not line.isspace() and line != first_lines[at]:
-            yield [cells[position].strip() for position in positions]
+            yield [_unquoted(cells[position].strip()) for position in positions]
         elif len(cells) < needed and not line.isspace() and not line.startswith("#"):
             raise SublidError(
                 f"{path}, line {number}: only {len(cells)} of {len(header)} columns; is it cut?"
             )
+
+
+def _unquoted(cell: str) -> str:
+    """Undoes a spreadsheet's quoting, which shows by its doubled quotes."""
+    return cell[1:-1].replace('""', '"') if '""' in cell and re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
