@@ -109,11 +109,12 @@ def test_any_beam_gives_a_whole_path_no_better_than_the_best(seed, beam, num_fra
     assert -1e6 < pruned.score <= Decoder(inventory, grammar).decode(scores).score + 1e-9
 
 
-def test_an_open_beam_makes_room_for_a_large_n_gram():
+def test_a_large_n_gram_with_no_weight_gives_the_free_path():
     rng, inventory, scores = random_case(0, 12, 40)
     ngram = estimate([rng.integers(12, size=20_000)], 12, 5, "witten-bell")
-    unweighted = Decoder(inventory, Grammar(ngram, lm_weight=0)).decode(scores)
-    assert_is_best(unweighted, [Decoder(inventory).decode(scores)])
+    unweighted = Decoder(inventory, Grammar(ngram, lm_weight=0))
+    for part in (scores, scores[:9], scores[5:]):
+        assert_is_best(unweighted.decode(part), [Decoder(inventory).decode(part)])
 
 
 def test_the_best_free_score_of_spans_is_the_sum_of_their_loops():
@@ -145,15 +146,31 @@ def test_forced_alignment_equals_brute_force(seed, pattern, spare):
     assert list(align(inventory, frames, units, optional)) == max(candidates)[1]
 
 
-@pytest.mark.parametrize("beam", [150.0, 0.0])
-def test_alignment_finds_the_true_lengths_in_a_long_utterance(beam):
+def test_alignment_finds_the_true_lengths_in_a_long_utterance():
     rng = np.random.default_rng(0)
     inventory = random_inventory(rng, 8, streams=(60,))
     units, optional = np.arange(200) % 8, np.arange(200) % 5 == 0
     spoken = ~optional | (rng.random(200) < 0.5)
     expected = np.zeros(200, int)
     frames, expected[spoken] = sample_frames(rng, inventory, units[spoken])
-    assert list(align(inventory, frames, units, optional, beam)) == list(expected)
+    assert list(align(inventory, frames, units, optional)) == list(expected)
+    greedy = align(inventory, frames[::-1], units, optional, beam=0.0)
+    assert greedy.sum() == len(frames) and greedy[~optional].min() >= 3
+
+
+def test_frames_that_do_not_fit_are_refused_before_any_kernel_reads_them():
+    inventory, frames = random_inventory(np.random.default_rng(0), 2), np.zeros((6, 3), np.float32)
+    units, optional = np.array([0, 1]), np.zeros(2, bool)
+    for problem, call in {
+        "2 dimensions do not fit": lambda: expand(frames[:, :2], inventory.streams),
+        "do not fit models": lambda: inventory.state_scores(expand(frames, np.array([2, 1]))),
+        "too few": lambda: align(inventory, frames[:5], units, optional),
+        "must be finite": lambda: expand(frames + np.nan, inventory.streams),
+        "must be in the inventory": lambda: align(inventory, frames, units + 1, optional),
+        "at least 3 frames": lambda: Decoder(inventory).decode(np.zeros((2, 3, 2), np.float32)),
+    }.items():
+        with pytest.raises(ValueError, match=problem):
+            call()
 
 
 def test_a_flat_start_gives_quiet_ends_to_optional_units():

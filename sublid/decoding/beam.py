@@ -10,7 +10,11 @@ import numpy as np
 
 from sublid.arrays import Floats, Ints
 from sublid.decoding.viterbi import NONE
-from sublid.kernels import kernel
+from sublid.kernels import kernel, subroutine
+from sublid.lm.ngram import find_child
+
+_NODE, _END, _PREVIOUS = range(3)  # the columns of the trail, which has a row for each finished unit
+_TRAIL_ROWS = 256
 
 
 class Network(NamedTuple):
@@ -30,165 +34,262 @@ class Network(NamedTuple):
 
 
 class _Active(NamedTuple):
-    """A row an instance: its node, the span of live states, and their scores and links."""
+    """Rows from 1: an instance's node, the span of its live states, and their scores and trail links."""
 
     node: Ints
     low: Ints
     high: Ints
     score: Floats
     link: Ints
+    row_of: Ints
 
 
-@kernel
-def _make_active(rows: int, longest: int) -> _Active:
-    node, low, high = np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty(rows, np.int32)
-    return _Active(node, low, high, np.empty((rows, longest)), np.empty((rows, longest), np.int32))
+class _Arrivals(NamedTuple):
+    """Rows from 1: finished units at their own history, or backed off to it from a `longer` one.
 
-
-@kernel
-def search_beam(scores: Floats, net: Network, beam: float, rows: int, links: int) -> tuple[Ints, Ints, float]:
-    """The best units, their end frames and the path's score, for state scores [T >= 3, S].
-
-    Gives no units if it needs more than `rows` instances or `links` unit ends.
+    Those at one history form a list through `following`, which starts with the `best`.
     """
-    num_frames, num_units = len(scores), len(net.lengths)
-    now, spare = _make_active(rows, net.chains.shape[1]), _make_active(rows, net.chains.shape[1])
-    row_of = np.full(len(net.unit), -1, np.int32)
-    trail = np.empty((links, 3), np.int32)  # node, end frame and previous link of each finished unit
-    trail_score = np.empty(links)
-    listed = np.full(num_units, -1, np.int32)
+
+    history: Ints
+    longer: Ints
+    link: Ints
+    following: Ints
+    score: Floats
+    best: Ints
+
+
+class BeamSearch:
+    """Keeps states within `beam` of a frame's best, and finished units within `end_beam` of its best one.
+
+    Units that end together have the same sounds ahead, and only their histories could reorder them,
+    so `end_beam` can be much the narrower.
+    """
+
+    def __init__(self, net: Network, beam: float, end_beam: float) -> None:
+        self._net, self._beams = net, (float(beam), float(end_beam))
+        self._idle: list[tuple[_Active, _Arrivals, Floats]] = []
+
+    def __call__(self, scores: Floats) -> tuple[Ints, Ints, float]:
+        """The best units, their end frames and the path's score, for state scores [T >= 3, S]."""
+        try:
+            tables = self._idle.pop()
+        except IndexError:
+            tables = self._make_tables()
+        found = _search(scores, self._net, *tables, *self._beams)
+        self._idle.append(tables)
+        return found
+
+    def _make_tables(self) -> tuple[_Active, _Arrivals, Floats]:
+        """Room for every instance at once. Only the pages that a search touches take memory."""
+        net, depth, node = self._net, 1, len(self._net.unit) - 1
+        while node:
+            depth, node = depth + 1, net.suffix[node]
+        rows = int(net.state.max()) + 1
+        nodes, low, high, row_of, best = np.zeros((5, rows), np.int32)
+        history, longer, link, following = np.empty((4, depth * rows), np.int32)
+        states = (rows, net.chains.shape[1])
+        return (
+            _Active(nodes, low, high, np.empty(states), np.empty(states, np.int32), row_of),
+            _Arrivals(history, longer, link, following, np.empty(depth * rows), best),
+            np.empty(rows),
+        )
+
+
+@kernel
+def _search(
+    scores: Floats,
+    net: Network,
+    active: _Active,
+    arrivals: _Arrivals,
+    ended: Floats,
+    beam: float,
+    end_beam: float,
+) -> tuple[Ints, Ints, float]:
+    num_frames, opening = len(scores), np.empty(len(net.lengths))
+    trail = np.empty((_TRAIL_ROWS, 3), np.int32)
     count, first_link, num_links, threshold = 0, 0, 0, NONE / 2
     for t in range(num_frames):
-        frame, frames_left = scores[t], num_frames - t
-        count, top = _advance(frame, net, now, count, spare, row_of, threshold, frames_left)
-        now, spare = spare, now
-        for u in range(num_units if t == 0 else 0):
-            if net.lengths[u] <= frames_left:
-                score = net.first[u] + frame[net.chains[u, 0]]
-                count, top = _enter(now, count, row_of, u + 1, score, -1), max(top, score)
-        count, top = _expand(
-            frame,
-            net,
-            now,
-            count,
-            row_of,
-            trail,
-            trail_score,
-            first_link,
-            num_links,
-            listed,
-            top,
-            beam,
-            frames_left,
-        )
-        if count + num_units > rows or num_links + count > links:
-            return np.empty(0, np.int32), np.empty(0, np.int32), NONE
-        threshold, first_link = max(top - beam, NONE / 2), num_links
-        for row in range(count):
-            u = net.unit[now.node[row]]
-            last = net.lengths[u] - 1
-            if now.high[row] == last and now.score[row, last] >= threshold:
-                trail[num_links, 0], trail[num_links, 1] = now.node[row], t + 1
-                trail[num_links, 2] = now.link[row, last]
-                trail_score[num_links] = now.score[row, last] + net.leave[net.chains[u, last]]
-                num_links += 1
-    link = first_link + np.argmax(trail_score[first_link:num_links])
-    total, k = trail_score[link], num_frames
+        count, top = _advance(scores[t], net, active, count, threshold, num_frames - t)
+        for u in range(len(opening)):
+            opening[u] = scores[t, net.chains[u, 0]] if net.lengths[u] <= num_frames - t else NONE
+            if t == 0 and opening[u] > NONE:
+                count = _enter(active, count, u + 1, net.first[u] + opening[u], -1)
+                top = max(top, net.first[u] + opening[u])
+        num_arrivals = _back_off(net, arrivals, trail, ended, first_link, num_links)
+        count, top = _start_units(opening, net, arrivals, num_arrivals, active, count, top, beam)
+        threshold = max(top - beam, NONE / 2)
+        if num_links + count > len(trail):
+            trail, num_links = _collect(trail[:num_links], active, count)
+        first_link = num_links
+        num_links = _end_units(net, active, count, trail, ended, first_link, t + 1, threshold, end_beam)
+    if num_links == first_link:
+        raise ValueError("the state scores are out of range")
+    for row in range(1, count + 1):
+        active.row_of[active.node[row]] = 0  # the tables serve the next search too
+    best = 0
+    for i in range(num_links - first_link):
+        best = i if ended[i] > ended[best] else best
     units, ends = np.empty(num_frames, np.int32), np.empty(num_frames, np.int32)
+    link, k = first_link + best, num_frames
     while link >= 0:
         k -= 1
-        units[k], ends[k], link = net.unit[trail[link, 0]], trail[link, 1], trail[link, 2]
-    return units[k:], ends[k:], total
+        units[k], ends[k], link = net.unit[trail[link, _NODE]], trail[link, _END], trail[link, _PREVIOUS]
+    return units[k:], ends[k:], ended[best]
 
 
-@kernel
+@subroutine
 def _advance(
-    frame: Floats,
-    net: Network,
-    old: _Active,
-    count: int,
-    new: _Active,
-    row_of: Ints,
-    threshold: float,
-    frames_left: int,
+    frame: Floats, net: Network, active: _Active, count: int, threshold: float, frames_left: int
 ) -> tuple[int, float]:
-    """Moves the instances within `threshold` one frame on, from `old` to `new`."""
-    kept, top = 0, NONE
-    for row in range(count):
-        node, low, high = old.node[row], old.low[row], old.high[row]
-        while low <= high and old.score[row, low] < threshold:
+    """Moves on by one frame the states that reach `threshold` and can still finish; closes up the rows."""
+    kept, top, score, link = 0, NONE, active.score, active.link
+    for row in range(1, count + 1):
+        node, low, high = active.node[row], active.low[row], active.high[row]
+        while low <= high and score[row, low] < threshold:
             low += 1
-        while low <= high and old.score[row, high] < threshold:
+        while low <= high and score[row, high] < threshold:
             high -= 1
         u = net.unit[node]
         begin, end = max(low, net.lengths[u] - frames_left), min(high + 1, net.lengths[u] - 1)
         if low > high or begin > end:
-            row_of[node] = -1
+            active.row_of[node] = 0
             continue
-        for j in range(begin, end + 1):
-            column = net.chains[u, j]
-            stay = old.score[row, j] + net.stay[column] if j <= high else NONE
-            enter = old.score[row, j - 1] + net.leave[net.chains[u, j - 1]] if j > low else NONE
-            new.link[kept, j] = old.link[row, j - (enter > stay or j > high)]
-            new.score[kept, j] = max(stay, enter) + frame[column]
-            top = max(top, new.score[kept, j])
-        new.node[kept], new.low[kept], new.high[kept], row_of[node] = node, begin, end, kept
         kept += 1
+        for j in range(end, begin - 1, -1):
+            column = net.chains[u, j]
+            stay = score[row, j] + net.stay[column] if j <= high else NONE
+            enter = score[row, j - 1] + net.leave[net.chains[u, j - 1]] if j > low else NONE
+            link[kept, j] = link[row, j - (enter > stay or j > high)]
+            score[kept, j] = max(stay, enter) + frame[column]
+            top = max(top, score[kept, j])
+        active.node[kept], active.low[kept], active.high[kept], active.row_of[node] = node, begin, end, kept
     return kept, top
 
 
-@kernel
-def _enter(now: _Active, count: int, row_of: Ints, node: int, score: float, link: int) -> int:
+@subroutine
+def _enter(active: _Active, count: int, node: int, score: float, link: int) -> int:
     """Offers `score` to the first state of an instance; gives the new number of instances."""
-    row = row_of[node]
-    if row < 0:
-        row, count = count, count + 1
-        row_of[node], now.node[row], now.low[row], now.high[row] = row, node, 1, 0
-    for j in range(now.low[row]):
-        now.score[row, j] = NONE
-    now.low[row] = 0
-    if score > now.score[row, 0]:
-        now.score[row, 0], now.link[row, 0] = score, link
+    row = active.row_of[node]
+    if row == 0:
+        row = count = count + 1
+        active.row_of[node], active.node[row], active.low[row], active.high[row] = row, node, 1, 0
+    for j in range(active.low[row]):
+        active.score[row, j], active.link[row, j] = NONE, -1
+    active.low[row] = 0
+    if score > active.score[row, 0]:
+        active.score[row, 0], active.link[row, 0] = score, link
     return count
 
 
-@kernel
-def _expand(
-    frame: Floats,
+@subroutine
+def _end_units(
     net: Network,
-    now: _Active,
+    active: _Active,
     count: int,
-    row_of: Ints,
     trail: Ints,
-    trail_score: Floats,
+    ended: Floats,
     first_link: int,
-    num_links: int,
-    listed: Ints,
-    top: float,
-    beam: float,
-    frames_left: int,
-) -> tuple[int, float]:
-    """Starts every unit that may follow those that ended on the previous frame."""
-    if first_link == num_links:
-        return count, top
-    num_units = len(net.lengths)
-    opening = np.empty(num_units)
-    best_unigram = NONE
-    for u in range(num_units):
-        opening[u] = frame[net.chains[u, 0]] if net.lengths[u] <= frames_left else NONE
-        best_unigram = max(best_unigram, opening[u] + net.log_prob[u + 1])
+    end: int,
+    threshold: float,
+    end_beam: float,
+) -> int:
+    """Adds the units that finish here to the trail, and their scores to `ended`; gives its new length."""
+    top, found = NONE, 0
+    for row in range(1, count + 1):
+        u = net.unit[active.node[row]]
+        last = net.lengths[u] - 1
+        if active.high[row] == last and active.score[row, last] >= threshold:
+            ended[found] = active.score[row, last] + net.leave[net.chains[u, last]]
+            trail[first_link + found, _NODE] = active.node[row]
+            trail[first_link + found, _PREVIOUS] = active.link[row, last]
+            top, found = max(top, ended[found]), found + 1
+    link = first_link
+    for i in range(found):
+        if ended[i] >= top - end_beam:
+            ended[link - first_link] = ended[i]
+            trail[link, _NODE], trail[link, _END] = trail[first_link + i, _NODE], end
+            trail[link, _PREVIOUS] = trail[first_link + i, _PREVIOUS]
+            link += 1
+    return link
+
+
+@subroutine
+def _back_off(
+    net: Network, arrivals: _Arrivals, trail: Ints, ended: Floats, first_link: int, num_links: int
+) -> int:
+    """Lists finished units at their histories, and the best of each at the next shorter; gives the count."""
+    count = 0
     for link in range(first_link, num_links):
-        if count + num_units > len(now.node):
-            break
-        history, base = trail[link, 0], trail_score[link]
-        while history > 0 or base + best_unigram >= top - beam:
-            for node in range(net.children[history], net.children[history + 1]):
-                u = net.unit[node]
-                score = base + net.log_prob[node] + opening[u]
-                if score >= max(top - beam, NONE / 2) and listed[u] != link:
-                    count, top = _enter(now, count, row_of, net.state[node], score, link), max(top, score)
-                listed[u] = link
+        history, longer, score = trail[link, _NODE], 0, ended[link - first_link]
+        while True:
+            count, best = count + 1, arrivals.best[history]
+            arrivals.history[count], arrivals.longer[count] = history, longer
+            arrivals.link[count], arrivals.score[count] = link, score
+            if best and score <= arrivals.score[best]:
+                arrivals.following[count], arrivals.following[best] = arrivals.following[best], count
+                break
+            arrivals.following[count], arrivals.best[history] = best, count
             if history == 0:
                 break
-            history, base = net.suffix[history], base + net.backoff[history]
+            history, longer, score = net.suffix[history], history, score + net.backoff[history]
+    return count
+
+
+@subroutine
+def _start_units(
+    opening: Floats,
+    net: Network,
+    arrivals: _Arrivals,
+    num_arrivals: int,
+    active: _Active,
+    count: int,
+    top: float,
+    beam: float,
+) -> tuple[int, float]:
+    """Starts the units that each history lists, from the best arrival whose longer history does not."""
+    for best in range(1, num_arrivals + 1):
+        history = arrivals.history[best]
+        if arrivals.best[history] != best:
+            continue
+        arrivals.best[history] = 0
+        for node in range(net.children[history], net.children[history + 1]):
+            u = net.unit[node]
+            step = net.log_prob[node] + opening[u]
+            needed, chosen, row = max(top - beam, NONE / 2) - step, 0, best
+            if arrivals.score[best] < needed:
+                continue
+            while row and chosen != best:
+                longer = arrivals.longer[row]
+                if arrivals.score[row] >= needed and (
+                    longer == 0 or not find_child(net.unit, net.children, longer, u)
+                ):
+                    needed, chosen = arrivals.score[row], row
+                row = arrivals.following[row]
+            if chosen:
+                count = _enter(active, count, net.state[node], needed + step, arrivals.link[chosen])
+                top = max(top, needed + step)
     return count, top
+
+
+@kernel
+def _collect(trail: Ints, active: _Active, count: int) -> tuple[Ints, int]:
+    """A roomy copy of the trail without the units that no live path goes through, and its length."""
+    moved = np.zeros(len(trail) + 1, np.int32)  # the last entry stands for link -1
+    for row in range(1, count + 1):
+        for j in range(active.low[row], active.high[row] + 1):
+            moved[active.link[row, j]] = 1
+    kept = 0
+    for link in range(len(trail) - 1, -1, -1):
+        moved[trail[link, _PREVIOUS]] |= moved[link]
+        kept += moved[link]
+    copy = np.empty((4 * (kept + count) + _TRAIL_ROWS, 3), np.int32)
+    moved[-1], kept = -1, 0
+    for link in range(len(trail)):
+        if moved[link]:
+            copy[kept, _NODE], copy[kept, _END] = trail[link, _NODE], trail[link, _END]
+            copy[kept, _PREVIOUS] = moved[trail[link, _PREVIOUS]]
+            moved[link], kept = kept, kept + 1
+    for row in range(1, count + 1):
+        for j in range(active.low[row], active.high[row] + 1):
+            active.link[row, j] = moved[active.link[row, j]]
+    return copy, kept

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Floats, Ints
+from sublid.decoding.beam import BeamSearch, Network
 from sublid.decoding.viterbi import search_loop
 from sublid.lm.ngram import NGram
 from sublid.units.inventory import STATES, Inventory
+
+_END_SHARE = 0.25  # of the beam, for units that have just ended
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,19 @@ class Decoder:
     def __init__(self, inventory: Inventory, grammar: Grammar | None = None) -> None:
         self.inventory, self.grammar = inventory, grammar
         self._first, self._pairs = np.zeros(len(inventory.names)), np.zeros((0, 0))
-        self._network = None
+        self._search: BeamSearch | None = None
         if grammar is None:
             return
         ngram, weight = grammar.ngram, grammar.lm_weight
+        if ngram.num_units != len(inventory.names) + len(grammar.segments):
+            raise ValueError("the n-gram is not over these units and segments")
         unigrams = ngram.log_prob[1 : ngram.num_units + 1]
         self._first = weight * grammar.scores_first * unigrams - grammar.insertion_penalty
         if ngram.is_bigram and not len(grammar.segments):
             self._pairs = weight * ngram.bigrams - grammar.insertion_penalty
             return
-        from sublid.decoding.beam import Network
-
         stay, leave = inventory.transitions.reshape(2, -1)
-        self._network = Network(
+        network = Network(
             *_chains(len(inventory.names), grammar.segments),
             stay,
             leave,
@@ -65,22 +68,15 @@ class Decoder:
             ngram.children,
             ngram.state,
         )
+        self._search = BeamSearch(network, grammar.beam, _END_SHARE * max(weight, 1) * grammar.beam)
 
     def decode(self, state_scores: Floats) -> Decoding:
         """The best path through state scores [T >= 3, 3, L]."""
-        if self._network is None or self.grammar is None:
-            return Decoding(*search_loop(state_scores, self.inventory.transitions, self._first, self._pairs))
-        from sublid.decoding.beam import search_beam
-
-        scores = state_scores.reshape(len(state_scores), -1)
-        rows = 4096 + 2 * len(self._first)
-        while True:
-            found = Decoding(
-                *search_beam(scores, self._network, self.grammar.beam, rows, rows * len(scores) // 8)
-            )
-            if len(found.units):
-                return found
-            rows *= 4
+        if len(state_scores) < STATES:
+            raise ValueError(f"a path needs at least {STATES} frames")
+        if self._search:
+            return Decoding(*self._search(state_scores.reshape(len(state_scores), -1)))
+        return Decoding(*search_loop(state_scores, self.inventory.transitions, self._first, self._pairs))
 
 
 def _chains(num_units: int, segments: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:

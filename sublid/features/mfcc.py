@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 
 from sublid.arrays import Floats
-from sublid.kernels import f32, fast_log, kernel
+from sublid.kernels import f32, kernel
 
 _BLOCK = 128
 _FLOOR = float(np.finfo(np.float32).eps)
@@ -72,7 +72,7 @@ class Mfcc:
             _power(scipy.fft.rfft(windows[:size]).view(np.float32), power)
             np.matmul(power[:size], self._filters, out=mel[block])
         cepstra = np.log(np.maximum(mel, _FLOOR, out=mel), out=mel) @ self._cosines
-        cepstra[:, 0] = energies
+        cepstra[:, 0] = np.log(energies)
         return cepstra
 
 
@@ -80,7 +80,7 @@ class Mfcc:
 def _cut_windows(
     samples: Floats, shift: int, shape: Floats, preemphasis: float, out: Floats, energies: Floats
 ) -> None:
-    """Removes each frame's mean, takes its log energy, then pre-emphasises and shapes it."""
+    """Removes each frame's mean, takes its energy, then pre-emphasises and shapes it."""
     length, factor = len(shape), f32(preemphasis)
     for t in range(len(energies)):
         frame = samples[t * shift :]
@@ -90,7 +90,7 @@ def _cut_windows(
         mean /= f32(length)
         for n in range(length):
             energy += (frame[n] - mean) * (frame[n] - mean)
-        energies[t] = fast_log(max(energy * f32(_FULL_SCALE**2), f32(_FLOOR)))
+        energies[t] = max(energy * f32(_FULL_SCALE**2), f32(_FLOOR))
         offset = mean * (f32(1) - factor)
         out[t, 0] = (frame[0] - factor * frame[0] - offset) * shape[0]
         for n in range(length - 1):

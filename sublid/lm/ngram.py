@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.kernels import kernel
+from sublid.kernels import kernel, subroutine
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,16 @@ class NGram:
         return _log_probs(self.unit, self.log_prob, self.suffix, self.backoff, self.children, units)
 
 
+@subroutine
+def find_child(unit: Ints, children: Ints, node: int, wanted: int) -> int:
+    """The child of `node` whose unit is `wanted`, or 0."""
+    low, high = children[node], children[node + 1]
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if unit[middle] < wanted else (low, middle)
+    return low if low < children[node + 1] and unit[low] == wanted else 0
+
+
 @kernel
 def _log_probs(
     unit: Ints, log_prob: Floats, suffix: Ints, backoff: Floats, children: Ints, units: Ints
@@ -64,19 +74,15 @@ def _log_probs(
     terms = np.zeros(len(units))
     node = 0
     for k in range(len(units)):
-        while True:
-            low, high = children[node], children[node + 1]
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if unit[middle] < units[k] else (low, middle)
-            if low < children[node + 1] and unit[low] == units[k]:
-                break
+        child = find_child(unit, children, node, units[k])
+        while child == 0:
             if node == 0:
                 raise ValueError("a unit is not in the n-gram")
             terms[k] += backoff[node]
             node = suffix[node]
-        terms[k] += log_prob[low]
-        node = low
+            child = find_child(unit, children, node, units[k])
+        terms[k] += log_prob[child]
+        node = child
     return terms
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
 from sublid.kernels import kernel
-from sublid.units.inventory import STATES, Inventory, add_log_sums, expand
+from sublid.units.inventory import STATES, Inventory, Mixtures, Tiles, expand, make_shares, score_unit
+from sublid.vectors import LANES, aligned
 
-_LOOKAHEAD = 32  # frames scored at a time for a unit that is within the beam
 _NONE = -1e30
 
 
@@ -19,12 +19,12 @@ def align(inventory: Inventory, frames: Floats, units: Ints, optional: Bools, be
 
     Needs `can_align`. No two optional units are neighbours.
     """
+    if not 0 <= units.min() <= units.max() < len(inventory.names):
+        raise ValueError("units must be in the inventory")
     needed = STATES * np.cumsum((~optional)[::-1])[::-1]
     needed_after = np.append(needed[1:], 0)
-    expanded = expand(frames, inventory.streams)
-    return _align(
-        expanded, inventory.coefficients, inventory.transitions, units, optional, needed_after, beam
-    )
+    tiles = expand(frames, inventory.streams)
+    return _align(tiles, inventory.mixtures, inventory.transitions, units, optional, needed_after, beam)
 
 
 def align_evenly(loud: Bools, optional: Bools) -> Ints:
@@ -38,29 +38,19 @@ def align_evenly(loud: Bools, optional: Bools) -> Ints:
 
 
 @kernel
-def _score_ahead(
-    expanded: tuple[Floats, ...], coefficients: tuple[Floats, ...], unit: int, start: int, out: Floats
-) -> None:
-    length = min(_LOOKAHEAD, len(expanded[0]) - start)
-    out[:] = 0
-    for k in range(len(expanded)):
-        gaussians = np.dot(coefficients[k][unit], expanded[k][start : start + length].T)
-        add_log_sums(gaussians.reshape(STATES, -1, length), out)
-
-
-@kernel
 def _align(
-    expanded: tuple[Floats, ...],
-    coefficients: tuple[Floats, ...],
+    tiles: Tiles,
+    mixtures: Mixtures,
     transitions: Floats,
     units: Ints,
     optional: Bools,
     needed_after: Ints,
     beam: float,
 ) -> Ints:
-    num_frames, count = len(expanded[0]), len(units)
-    scores = np.empty((transitions.shape[2], STATES, _LOOKAHEAD), np.float32)
-    scored_from = np.full(transitions.shape[2], -_LOOKAHEAD)
+    num_frames, count = tiles.num_frames, len(units)
+    # A unit is scored a tile at a time, and only while it is within the beam.
+    num_units, shares = len(mixtures.lines), make_shares(mixtures, 1)[0]
+    scores, scored = aligned(num_units * STATES).reshape(num_units, STATES, LANES), np.full(num_units, -1)
     best = np.full((count, STATES), _NONE)
     entered = np.zeros((count, STATES), np.int32)
     # Position i + 2 holds the score of having just left unit i; position 1 is the start.
@@ -68,7 +58,7 @@ def _align(
     left[1] = 0.0
     starts = np.empty((num_frames, count), np.int32)
     skipped = np.empty((num_frames, count), np.bool_)
-    low, high, threshold = 0, -1, _NONE / 2
+    low, high, threshold, worst_step = 0, -1, _NONE / 2, transitions.min() - 1
     for t in range(num_frames):
         high = min(high + 2, count - 1)
         top = _NONE
@@ -83,15 +73,17 @@ def _align(
                 if score < threshold or needed_after[i] + STATES - j > num_frames - t:
                     best[i, j] = _NONE
                     continue
-                if t >= scored_from[unit] + _LOOKAHEAD:
-                    scored_from[unit] = t
-                    _score_ahead(expanded, coefficients, unit, t, scores[unit])
-                best[i, j] = score + scores[unit, j, t - scored_from[unit]]
+                if scored[unit] < t // LANES:
+                    scored[unit] = t // LANES
+                    score_unit(mixtures, unit, tiles, t // LANES, shares, scores[unit])
+                best[i, j] = score + scores[unit, j, t % LANES]
                 top = max(top, best[i, j])
             left[i + 2] = best[i, STATES - 1] + transitions[1, STATES - 1, unit]
             starts[t, i] = entered[i, STATES - 1]
         left[1] = _NONE
-        threshold = top - beam
+        if top < _NONE / 2:
+            raise ValueError("the frames are too few for the units, or out of range")
+        threshold = top + worst_step - beam  # so the best path always lives on
         while max(best[low, 0], best[low, 1], best[low, 2]) <= _NONE:
             low += 1
         while max(best[high, 0], best[high, 1], best[high, 2]) <= _NONE:

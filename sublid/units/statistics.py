@@ -5,8 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.kernels import f32, fast_exp, kernel
-from sublid.units.inventory import STATES, Inventory, add_log_sums, expand, stream_slices
+from sublid.kernels import f32, kernel, subroutine
+from sublid.units.inventory import (
+    STATES,
+    Inventory,
+    Mixtures,
+    Tiles,
+    make_shares,
+    make_tiles,
+    score_unit,
+    stream_bounds,
+)
+from sublid.vectors import LANES, aligned, lane_sum, load, splat, store
 
 EVEN, VITERBI, BAUM_WELCH = 0, 1, 2
 _RUN_FRAMES = 1024
@@ -61,47 +71,62 @@ def accumulate(inventory: Inventory, examples: Examples, method: int) -> Statist
         np.diff(bounds[:-1] // _RUN_FRAMES, prepend=0) != 0
     )
     runs = np.append(np.flatnonzero(changes), len(examples.units))
-    for first, stop in zip(runs[:-1], runs[1:]):
-        frames = examples.frames[bounds[first] : bounds[stop]]
-        _add_run(
-            total, inventory, examples.units[first], frames, bounds[first : stop + 1] - bounds[first], method
-        )
+    frames = np.ascontiguousarray(examples.frames, np.float32)
+    streams, mixtures = stream_bounds(frames, inventory.streams), inventory.mixtures
+    for first, stop in zip(runs[:-1].tolist(), runs[1:].tolist()):
+        unit, tiles = int(examples.units[first]), make_tiles(frames[bounds[first] : bounds[stop]], streams)
+        transitions = np.ascontiguousarray(inventory.transitions[:, :, unit])
+        scores, shares = _score_run(mixtures, unit, tiles)
+        segments = bounds[first : stop + 1] - bounds[first]
+        occupancy, log_likelihood = _occupancy(scores, transitions, segments, method, total.stays[unit])
+        _add_moments(mixtures.sizes, unit, tiles, shares, occupancy, total.counts, total.sums, total.squares)
+        total.exits[unit] += stop - first
+        total.log_likelihood[0] += log_likelihood
     return total
 
 
-def _add_run(
-    total: Statistics, inventory: Inventory, unit: int, frames: Floats, bounds: Ints, method: int
-) -> None:
-    expanded = expand(frames, inventory.streams)
-    gaussians = [
-        (matrix[unit] @ stream.T).reshape(STATES, -1, len(frames))
-        for matrix, stream in zip(inventory.coefficients, expanded)
-    ]
-    stream_scores = np.zeros((len(expanded), STATES, len(frames)), np.float32)
-    for terms, scores in zip(gaussians, stream_scores):
-        add_log_sums(terms, scores)
-    transitions = np.ascontiguousarray(inventory.transitions[:, :, unit])
-    occupancy, log_likelihood = _occupancy(
-        stream_scores.sum(axis=0), transitions, bounds, method, total.stays[unit]
-    )
-    total.exits[unit] += len(bounds) - 1
-    total.log_likelihood[0] += log_likelihood
-    for k, part in enumerate(stream_slices(inventory.streams)):
-        _to_posteriors(gaussians[k], stream_scores[k], occupancy)
-        moments = (gaussians[k].reshape(-1, len(frames)) @ expanded[k]).reshape(
-            STATES, -1, expanded[k].shape[1]
-        )
-        total.sums[unit, ..., part] += moments[..., : inventory.streams[k]]
-        total.squares[unit, ..., part] += moments[..., inventory.streams[k] : -1]
-        total.counts[k, unit] += moments[..., -1]
+@kernel
+def _score_run(mixtures: Mixtures, unit: int, tiles: Tiles) -> tuple[Floats, Floats]:
+    """One unit's state scores [3, n LANES], and its Gaussians' shares of them."""
+    count = len(tiles.values)
+    scores, tile = np.empty((STATES, count * LANES), np.float32), aligned(STATES)
+    shares = make_shares(mixtures, count)
+    for n in range(count):
+        score_unit(mixtures, unit, tiles, n, shares[n], tile)
+        for j in range(STATES):
+            store(scores, (j, n * LANES), load(tile, (j, 0)))
+    return scores, shares
 
 
 @kernel
-def _to_posteriors(gaussians: Floats, state_scores: Floats, occupancy: Floats) -> None:
-    for j in range(STATES):
-        for m in range(gaussians.shape[1]):
-            for t in range(gaussians.shape[2]):
-                gaussians[j, m, t] = occupancy[j, t] * fast_exp(gaussians[j, m, t] - state_scores[j, t])
+def _add_moments(
+    sizes: Ints,
+    unit: int,
+    tiles: Tiles,
+    shares: Floats,
+    occupancy: Floats,
+    counts: Floats,
+    sums: Floats,
+    squares: Floats,
+) -> None:
+    values, last = tiles.values, shares.shape[2] - 1
+    posteriors = aligned(len(values))
+    for k in range(sizes.shape[1]):
+        for j in range(STATES):
+            for m in range(sizes[unit, k]):
+                count = splat(0)
+                for n in range(len(values)):
+                    share = load(shares, (n, k, m, j, 0)) / load(shares, (n, k, last, j, 0))
+                    store(posteriors, (n, 0), share * load(occupancy, (j, n * LANES)))
+                    count = count + load(posteriors, (n, 0))
+                counts[k, unit, j, m] += lane_sum(count)
+                for d in range(tiles.bounds[k], tiles.bounds[k + 1]):
+                    first, second = splat(0), splat(0)
+                    for n in range(len(values)):
+                        weighted = load(posteriors, (n, 0)) * load(values, (n, d, 0))
+                        first, second = first + weighted, second + weighted * load(values, (n, d, 0))
+                    sums[unit, j, m, d] += lane_sum(first)
+                    squares[unit, j, m, d] += lane_sum(second)
 
 
 @kernel
@@ -132,7 +157,7 @@ def _occupancy(
     return occupancy, log_likelihood
 
 
-@kernel
+@subroutine
 def _forward(
     scores: Floats, transitions: Floats, start: int, stop: int, best_only: bool, forward: Floats
 ) -> float:
@@ -147,7 +172,7 @@ def _forward(
     return forward[stop - 1, STATES - 1] + transitions[1, STATES - 1]
 
 
-@kernel
+@subroutine
 def _backward(
     transitions: Floats,
     start: int,
