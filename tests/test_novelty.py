@@ -32,9 +32,10 @@ def rejected(novelty, label):
 
 def test_score_by_hand():
     novelty = Novelty(np.array([[1.0, 0.0], [0.5, 0.5]]), np.array(0.5))
-    rows = np.log([[0.25, 0.75], [0.5, 0.5]])
-    first = (1 - 0.5) + 0.4 * (0.5 - 0.25)
-    second = -0.1 * np.log(3)  # matches its profile, surely, in one second
+    rows = np.log([[0.25, 0.75], [0.5, 0.5]]) / 0.7
+    # The classifier leans to the first language, but the second fits better on the whole.
+    first = 1 - np.sqrt(0.125) - np.sqrt(0.375) + 0.5 * (0.5 + 0.25)
+    second = -0.15 * np.log(3)  # matches its profile, surely, in one second
     score = novelty.score(rows, np.array([[0.25, -0.25], [-0.5, 0.5]]), np.array([9.0, 1.0]))
     assert score == pytest.approx(0.9 * first + 0.1 * second)
 
@@ -50,6 +51,6 @@ def test_a_recording_in_two_known_languages_is_known():
     assert novelty.score(*windows(np.array([0, 1]), 2), np.array([5.0, 5.0])) < novelty.threshold
 
 
-@pytest.mark.parametrize("count, folds", [(60, 5), (500, 1), (500, 2)])
+@pytest.mark.parametrize("count, folds", [(40, 5), (500, 1), (500, 2)])
 def test_nothing_is_rejected_without_enough_held_out_speech(count, folds):
     assert rejected(fit(count, folds), 2) == 0  # with two folds, each holds one language

@@ -1,8 +1,8 @@
 """Tells speech in none of a model's languages, having seen only those languages.
 
 Each known language has a profile: Whisper's mean posterior over its own labels. A language that Whisper
-has no label for has one too, spread over the labels that it is mistaken for. A window is novel when its
-posterior is unlike the profile of the language that the classifier picks, and the classifier is unsure.
+has no label for has one too, spread over the labels that it is mistaken for. A window is novel when no
+language both has a profile like its posterior and gets a high score from the classifier.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,13 @@ import numpy as np
 
 from sublid.arrays import Floats, Ints
 
-FALSE_REJECTION_RATE = 0.015
+FALSE_REJECTION_RATE = 0.02
 
-_DOUBT_WEIGHT = 0.4
-_SHORT_ALLOWANCE = 0.1
+_SOFTENING = 0.7  # the power of the posteriors: Whisper is overconfident
+_DOUBT_WEIGHT = 0.5
+_SHORT_ALLOWANCE = 0.15
 _FULL_SECONDS = 3.0
+_NEVER = 100.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Novelty:
     threshold: Floats  # []: by default, a score above this means an unknown language
 
     def score(self, vectors: Floats, scores: Floats, seconds: Floats) -> float:
-        """How unlike the known languages a recording is, from about 0 to 1.4: the mean over its speech.
+        """How unlike the known languages a recording is, from about 0 to 1.5: the mean over its speech.
 
         Takes its W >= 1 windows' pooled rows [W, P], the `Linear.scores` of those rows for all the model's
         languages [W, N], and their seconds of speech [W]. Each window is judged alone, so a recording that
@@ -54,7 +56,7 @@ def fit_novelty(
         seconds: [n] speech in each window.
         held_out_scores: [n, N] as `fit_linear` returned them.
 
-    With too few held-out windows to place that threshold (66 by default), it is 2, which no score reaches.
+    With too few held-out windows to place that threshold (49 by default), it is out of any score's reach.
     """
     posteriors, num_languages = _posteriors(vectors, blocks[-1]), held_out_scores.shape[1]
     held_out = []
@@ -65,14 +67,15 @@ def fit_novelty(
         held_out.append(_window_novelty(profiles, posteriors[test], held_out_scores[test], seconds[test]))
     descending = np.sort(np.concatenate(held_out))[::-1]
     rank = int(false_rejection_rate * (len(descending) + 1))
-    threshold = descending[rank - 1] if rank else 2.0
+    threshold = descending[rank - 1] if rank else _NEVER
     return Novelty(
         _profiles(posteriors, labels, seconds, num_languages), np.array(threshold, dtype=np.float64)
     )
 
 
 def _posteriors(vectors: Floats, num_labels: int) -> Floats:
-    return np.exp(vectors[:, -num_labels:], dtype=np.float64)
+    softened = np.exp(_SOFTENING * vectors[:, -num_labels:].astype(np.float64))
+    return softened / softened.sum(axis=1, keepdims=True)
 
 
 def _profiles(posteriors: Floats, labels: Ints, seconds: Floats, num_languages: int) -> Floats:
@@ -83,11 +86,11 @@ def _profiles(posteriors: Floats, labels: Ints, seconds: Floats, num_languages: 
 
 
 def _window_novelty(profiles: Floats, posteriors: Floats, scores: Floats, seconds: Floats) -> Floats:
-    """Squared Hellinger distance to the chosen profile, plus the classifier's doubt: [n].
+    """The least, over languages, of squared Hellinger distance plus the classifier's doubt: [n].
 
     Both rise for known languages as speech gets short, so short windows get an allowance.
     """
-    distance = 1 - np.sqrt(posteriors * profiles[scores.argmax(axis=1)]).sum(axis=1)
-    doubt = 1 - 1 / scores.shape[1] - scores.max(axis=1)
+    distance = 1 - np.sqrt(posteriors) @ np.sqrt(profiles).T
+    doubt = 1 - 1 / scores.shape[1] - scores
     allowance = np.log(_FULL_SECONDS / np.clip(seconds, 0.1, _FULL_SECONDS))
-    return distance + _DOUBT_WEIGHT * doubt - _SHORT_ALLOWANCE * allowance
+    return (distance + _DOUBT_WEIGHT * doubt).min(axis=1) - _SHORT_ALLOWANCE * allowance
