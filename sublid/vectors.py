@@ -43,6 +43,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _VECTOR = _VectorType("vector")
+_instruction: Any = intrinsic  # kernels call one without its first argument
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -56,7 +57,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(first, _FLOATS.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The LANES values that start at `array[index]`."""
 
@@ -66,7 +67,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _VECTOR(array, numba.types.UniTuple(numba.intp, array.ndim)), generate
 
 
-@intrinsic
+@_instruction
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -74,7 +75,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return numba.void(array, numba.types.UniTuple(numba.intp, array.ndim), _VECTOR), generate
 
 
-@intrinsic
+@_instruction
 def splat(typing: Any, value: Any) -> Any:
     """`value` in every lane."""
 
@@ -85,7 +86,7 @@ def splat(typing: Any, value: Any) -> Any:
     return _VECTOR(numba.float32), generate
 
 
-@intrinsic
+@_instruction
 def lane_sum(typing: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _FLOATS])
@@ -134,12 +135,12 @@ def _log2(builder: Any, x: Any) -> Any:
 
 
 def _unary(emit: Any) -> Any:
-    return intrinsic(lambda typing, x: (_VECTOR(_VECTOR), lambda _, builder, __, xs: emit(builder, *xs)))
+    return _instruction(lambda typing, x: (_VECTOR(_VECTOR), lambda _, builder, __, xs: emit(builder, *xs)))
 
 
 def _binary(emit: Any) -> Any:
     signature = _VECTOR(_VECTOR, _VECTOR)
-    return intrinsic(lambda typing, a, b: (signature, lambda _, builder, __, xs: emit(builder, *xs)))
+    return _instruction(lambda typing, a, b: (signature, lambda _, builder, __, xs: emit(builder, *xs)))
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:
