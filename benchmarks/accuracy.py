@@ -1,0 +1,83 @@
+#!/usr/bin/env python3
+"""Accuracy over a task's five speaker-disjoint folds, each trained and tested through run.sh.
+
+Options that this script does not know go to run.sh, such as --recipe ogi_ts or --set frontend=mfcc.
+"""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+from sublid.errors import reported
+from sublid.evaluation.results import format_table, summarise
+from sublid.io.tables import read_table
+from sublid.items import Item
+from sublid.running.files import log_posteriors_of
+from sublid.running.layout import run_command
+from sublid.running.run import Run
+
+
+def run_folds(
+    task: Path, work_dir: Path, name: str, options: list[str], folds: list[str] | None = None
+) -> list[Path]:
+    """The experiment folder of each fold. Finished stages are not redone."""
+    folders = []
+    for fold in folds or sorted({row["fold"] for _, row in read_table(task, ("path", "fold"))}):
+        folders.append(work_dir / "exp" / f"{name}-{task.stem}-{fold}")
+        arguments = [
+            "--recipe=folders",
+            f"--corpus={task}",
+            f"--work-dir={work_dir}",
+            f"--name={folders[-1].name}",
+        ]
+        command, environment = run_command(
+            [*arguments, "--set=report=false", f"--set=reader_options.test_fold={fold}", *options]
+        )
+        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+    return folders
+
+
+def pooled_results(folders: list[Path]) -> dict:
+    """The test figures of all folds' test sets together; the train and dev figures are means over folds."""
+    items: list[Item] = []
+    rows: dict[str, list] = {}
+    for folder in folders:
+        run = Run(folder)
+        scored, log_posteriors = log_posteriors_of(run)
+        tested = [item.split == "test" for item in scored]
+        items += [item for item in scored if item.split == "test"]
+        for system, matrix in log_posteriors.items():
+            rows.setdefault(system, []).append(matrix[tested])
+    pooled = {system: np.concatenate(parts) for system, parts in rows.items()}
+    results = summarise(run.plan.languages, items, pooled, run.settings.cut_seconds)
+    each = [json.loads((folder / "results.json").read_text())["systems"] for folder in folders]
+    for system, entry in results["systems"].items():
+        for key in (
+            "train_accuracy",
+            "dev_accuracy",
+            "accuracy_with_bias_removal",
+            "accuracy_without_bias_removal",
+        ):
+            figures = [fold[system].get(key) for fold in each]
+            entry[key] = None if None in figures else float(np.mean(figures))
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("task", type=Path, help="a manifest with a fold column")
+    parser.add_argument("--work-dir", type=Path, default=Path())
+    parser.add_argument("--name", default="accuracy", help="the start of the runs' names")
+    arguments, options = parser.parse_known_args()
+    results = pooled_results(run_folds(arguments.task, arguments.work_dir, arguments.name, options))
+    path = arguments.work_dir / "exp" / f"{arguments.name}-{arguments.task.stem}.json"
+    path.write_text(json.dumps(results, indent=1) + "\n")
+    print(f"{format_table(results)}\n\nAll figures: {path}")
+
+
+if __name__ == "__main__":
+    with reported():
+        main()

@@ -1,0 +1,33 @@
+#!/usr/bin/env python3
+"""Stage 10: packs what `sublid identify` needs into model/, which can be moved anywhere."""
+
+import shutil
+
+from sublid.io.store import save_json
+from sublid.model import FORMAT, MANIFEST
+from sublid.running.step import Step, run_step
+from sublid.settings import shareable
+from sublid.systems.parts import FOLDERS
+from sublid.systems.plan import FUSION
+
+LEFT_OUT = ("*.arpa", "*.ark", "*.scp", "held_out.json", "summary.json")
+
+
+def main(step: Step) -> None:
+    folder, plan = step.output("exp/model"), step.plan
+    for name in FOLDERS:
+        shutil.copytree(step.input(f"exp/{name}"), folder / name, ignore=shutil.ignore_patterns(*LEFT_OUT))
+    settings = shareable(step.settings) | {
+        "systems": [system.name for system in plan.systems] + [FUSION] * plan.fuses
+    }
+    manifest = {
+        "format": FORMAT,
+        "languages": plan.languages,
+        "transcribed": plan.transcribed,
+        "settings": settings,
+    }
+    save_json(folder / MANIFEST, manifest)
+
+
+if __name__ == "__main__":
+    run_step(main, __doc__)

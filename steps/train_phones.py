@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Stage 4: phone HMMs, from timed labels or by flat start from transcripts, and the phones' alignments."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sublid.errors import SublidError
+from sublid.features.frontend import PIECE_SECONDS
+from sublid.io.archive import merge_archives
+from sublid.io.store import load_arrays, load_json, save_arrays
+from sublid.items import WHOLE, Item
+from sublid.running.files import Outputs, archive, blocks_of, items_of, pieces_of, training_items
+from sublid.running.phone_examples import save_labelled, save_transcribed
+from sublid.running.run import Run
+from sublid.running.step import Step, run_step
+from sublid.running.training import Transcribed, batches_in, train
+from sublid.systems.plan import Tokenizer
+from sublid.units.estimation import flat_inventory
+from sublid.units.inventory import Inventory
+
+
+def prepare(run: Run, block: tuple[Tokenizer, list[Item], bool], folder: Path) -> None:
+    tokenizer, items, timed = block
+    (save_labelled if timed else save_transcribed)(run, tokenizer, items, folder)
+
+
+def write_alignments(run: Run, block: tuple[Tokenizer, Path, Inventory], folder: Path) -> None:
+    tokenizer, batch, inventory = block
+    alignments = load_arrays(batch, Transcribed).alignments(inventory)
+    with Outputs(folder) as outputs:
+        for key, (units, lengths) in zip(load_json(batch.with_name("keys.json")), alignments):
+            outputs.write_units(tokenizer, key, units, np.cumsum(lengths))
+
+
+def usable_items(step: Step, tokenizer: Tokenizer, timed: bool) -> list[Item]:
+    """A speed copy can use its utterance's transcript if it covers all of it."""
+    known = archive(step, f"data/pronunciations/{tokenizer.name}/{'labels' if timed else 'transcripts'}")
+    short = {item.id for item in items_of(step) if item.duration <= PIECE_SECONDS and not timed}
+    items = training_items(step, tokenizer.language)
+    return [
+        item for item in items if item.utterance in known and (item.view == WHOLE or item.utterance in short)
+    ]
+
+
+def main(step: Step) -> None:
+    folder, alignments = step.output("exp/phones"), step.output("exp/alignments")
+    tokenizers, settings = step.plan.phone_tokenizers, step.settings
+    if not tokenizers:
+        return
+    facts = {t: load_json(step.input("data/pronunciations") / t.name / "summary.json") for t in tokenizers}
+    items = {t: usable_items(step, t, facts[t]["timed"]) for t in tokenizers}
+    shards = step.map(
+        prepare,
+        [(t, block, facts[t]["timed"]) for t in tokenizers for block in blocks_of(items[t])],
+        "examples",
+    )
+    batches = batches_in(shards, tokenizers)
+    untimed = [tokenizer for tokenizer in tokenizers if not facts[tokenizer]["timed"]]
+    for tokenizer in tokenizers:
+        advice = f"over {PIECE_SECONDS} s long or have more phones than their frames can hold"
+        if not batches[tokenizer]:
+            raise SublidError(
+                f"all transcribed utterances of '{tokenizer.language}' are {advice}; cut them into sentences"
+            )
+        if tokenizer in untimed:
+            used = {key for batch in batches[tokenizer] for key in load_json(batch.with_name("keys.json"))}
+            if left := sum(item.view == WHOLE and item.id not in used for item in items[tokenizer]):
+                step.warn(
+                    f"{left} transcribed utterances of '{tokenizer.language}' train no phones: they are {advice}."
+                )
+    streams = next(pieces_of(step, items[tokenizers[0]][0])).streams
+    flat = {tokenizer: flat_inventory(facts[tokenizer]["phones"], streams) for tokenizer in tokenizers}
+    inventories = train(
+        step, flat, batches, settings.phone_gaussians, settings.flat_start_passes if untimed else 0
+    )
+    for tokenizer, inventory in inventories.items():
+        save_arrays(folder / f"{tokenizer.name}.npz", inventory)
+    blocks = [
+        (tokenizer, batch, inventories[tokenizer]) for tokenizer in untimed for batch in batches[tokenizer]
+    ]
+    merge_archives(shards + step.map(write_alignments, blocks, "alignment"), alignments)
+
+
+if __name__ == "__main__":
+    run_step(main, __doc__)

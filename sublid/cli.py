@@ -1,0 +1,45 @@
+"""The `sublid` command. Each sub-command is a module with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from sublid.errors import reported
+from sublid.running.layout import run_command
+from sublid.running.processes import limit_threads_at_import
+
+COMMANDS = {
+    "run": (None, "train and evaluate: run.sh with this Python"),
+    "identify": ("sublid.commands.identify", "name the language of audio files"),
+    "evaluate": ("sublid.commands.evaluate", "measure a model on another corpus"),
+    "tokenize": ("sublid.commands.tokenize", "print units with their times"),
+    "sweep": ("sublid.commands.sweep", "run a grid of settings"),
+    "record": ("sublid.recording.command", "record a speaker for a new corpus"),
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:10}{about}" for name, (_, about) in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "sublid",
+        description="Tells which language is spoken in a recording.",
+        epilog=f"commands:\n{listing}\n\n`sublid COMMAND --help` lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
+    name = parser.parse_args(sys.argv[1:2] or ["--help"]).command
+    module, about = COMMANDS[name]
+    with reported():
+        if module is None:
+            os.execvpe("bash", *run_command(sys.argv[2:]))
+        limit_threads_at_import()
+        command = import_module(module)
+        parser = argparse.ArgumentParser(f"sublid {name}", description=f"{about.capitalize()}.")
+        command.add_arguments(parser)
+        sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+        sys.exit(command.run(parser.parse_intermixed_args(sys.argv[2:])))
+
+
+if __name__ == "__main__":
+    main()

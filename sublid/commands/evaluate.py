@@ -1,0 +1,106 @@
+"""`sublid evaluate`."""
+
+import argparse
+import sys
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from sublid.arrays import Floats
+from sublid.commands.shared import add_model_options, in_order, open_model
+from sublid.corpus.inspection import inspect_audio
+from sublid.corpus.listing import reader_notes
+from sublid.corpus.utterance import Utterance
+from sublid.errors import SublidError
+from sublid.evaluation.exhibits import make_example
+from sublid.evaluation.report import write_report
+from sublid.evaluation.results import format_table, summarise, write_scores
+from sublid.features.views import Audio, views_of, whole_item
+from sublid.io.store import save_json
+from sublid.items import Item
+from sublid.running.corpora import read_corpus
+from sublid.running.recipes import parse_assignments
+from sublid.settings import Settings, make_settings
+
+_READERS = ("manifest", "kaldi", "commonvoice", "ildb", "ogi_ts", "openslr", "folders")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument(
+        "--corpus", required=True, metavar="PATH", help="all of it is used, or its test set if it names one"
+    )
+    parser.add_argument(
+        "--output", type=Path, default=Path("evaluation"), metavar="DIR", help="default: evaluation"
+    )
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="a key of stage 0, or cut_seconds"
+    )
+
+
+def _score(
+    folder: str, settings: Settings, utterance: Utterance
+) -> list[tuple[Item, dict[str, Floats]]] | str:
+    """The utterance and its cuts with their log posteriors, or why it cannot be read."""
+    model, inspection = open_model(folder), inspect_audio(utterance, settings.allow_pipes)
+    if inspection.reason:
+        return inspection.reason
+    utterance, frontend = replace(utterance, split="test", duration=inspection.duration), model.parts.frontend
+    scored = []
+    for item, blocks in views_of(
+        whole_item(utterance), Audio(utterance, frontend.sample_rate, settings.allow_pipes), settings, 0
+    ):
+        features = frontend.extract(blocks)
+        scored.append(
+            (
+                replace(item, speech_seconds=frontend.speech_seconds(features)),
+                model.log_posteriors(features, model.systems),
+            )
+        )
+    return scored
+
+
+def run(args: argparse.Namespace) -> int:
+    model = open_model(args.model)
+    defaults = {"readers": _READERS, "cut_seconds": model.parts.settings.cut_seconds}
+    settings = make_settings(defaults | parse_assignments(args.set), "--set")
+    if (args.output / "run.json").exists():
+        raise SublidError(f"{args.output} holds a run's own results; choose another --output")
+    with tempfile.TemporaryDirectory() as scratch:
+        listed = read_corpus(
+            str(Path(args.corpus).absolute()), settings, settings.languages, Path(scratch, "corpus")
+        )
+        warnings = reader_notes(Path(scratch, "corpus"))
+    listed = [utterance for utterance in listed if utterance.split == "test"] or listed
+    utterances = [utterance for utterance in listed if utterance.language in model.languages]
+    if others := sorted({utterance.language for utterance in listed} - set(model.languages)):
+        warnings.append(
+            f"The model has no {', '.join(others)}, so {len(listed) - len(utterances)} utterances are left out."
+        )
+    scored, readable = [], []
+    for utterance, found in zip(
+        utterances, in_order(partial(_score, args.model, settings), utterances, args.nj)
+    ):
+        if isinstance(found, str):
+            print(f"dropped {utterance.audio.path}: {found}", file=sys.stderr)
+        else:
+            scored += found
+            readable.append(replace(utterance, duration=found[0][0].duration))
+    if not scored:
+        raise SublidError(
+            f"{args.corpus} has no readable speech in the model's languages ({', '.join(model.languages)})"
+        )
+    if len(readable) < len(utterances):
+        warnings.append(f"{len(utterances) - len(readable)} unreadable utterances are left out.")
+    items = [item for item, _ in scored]
+    log_posteriors = {system: np.array([rows[system] for _, rows in scored]) for system in model.systems}
+    results = summarise(model.languages, items, log_posteriors, settings.cut_seconds) | {"warnings": warnings}
+    save_json(args.output / "results.json", results)
+    write_scores(args.output / "scores.tsv", model.languages, items, log_posteriors)
+    example = make_example(model, readable, settings.allow_pipes)
+    write_report(args.output / "report.html", results, model.languages, items, log_posteriors, example)
+    print(f"{format_table(results)}\n\nResults: {args.output}")
+    return 0

@@ -1,0 +1,62 @@
+"""What the commands that apply a model have in common."""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from sublid.errors import SublidError
+from sublid.io.audio import find_audio
+from sublid.model import Model
+from sublid.running import processes
+
+T = TypeVar("T")
+R = TypeVar("R")
+_INPUTS_PER_JOB = 16  # fewer do not repay a worker's start
+
+open_model = cache(Model)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", required=True, metavar="DIR", help="a packed model, such as exp/NAME/model"
+    )
+    parser.add_argument(
+        "--nj",
+        type=processes.job_count,
+        default=0,
+        metavar="N",
+        help="parallel jobs (default: as many as pay)",
+    )
+
+
+def add_audio_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER")
+    parser.add_argument(
+        "--channel", type=int, metavar="N", help="use only this channel, counted from 0 (default: all, mixed)"
+    )
+
+
+def audio_paths(inputs: Sequence[str]) -> list[str]:
+    """Files as they were given, and each folder's audio in sorted order."""
+    paths = [str(path) for name in inputs for path in (find_audio(name) if Path(name).is_dir() else [name])]
+    if not paths:
+        raise SublidError(f"there is no audio in {', '.join(inputs)}")
+    return paths
+
+
+def in_order(function: Callable[[T], R], inputs: Sequence[T], num_jobs: int) -> Iterator[R]:
+    """`function` of each input, in this process or in several."""
+    num_jobs = min(num_jobs or min(processes.available_cores(), len(inputs) // _INPUTS_PER_JOB), len(inputs))
+    if num_jobs <= 1:
+        yield from map(function, inputs)
+        return
+    from concurrent.futures import BrokenExecutor
+
+    try:
+        yield from processes.workers(num_jobs).map(function, inputs, chunksize=1 + min(len(inputs) // 100, 7))
+    except BrokenExecutor:
+        raise SublidError("a worker was killed, perhaps for lack of memory; try a lower --nj") from None
+    finally:
+        processes.stop_workers()

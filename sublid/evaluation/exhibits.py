@@ -1,0 +1,38 @@
+"""The example that the report draws."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sublid.arrays import Floats
+from sublid.corpus.utterance import Utterance
+from sublid.evaluation.report import Example
+from sublid.io.audio import stream_audio
+from sublid.model import Model
+
+_EXAMPLE_SECONDS = 5
+_MOST_TIERS = 3
+
+
+def opening(utterance: Utterance, seconds: float, sample_rate: int, allow_pipes: bool) -> Floats:
+    """At most the first `seconds` of an utterance."""
+    audio = utterance.audio
+    source = replace(audio, end=audio.start + seconds) if utterance.duration > seconds else audio
+    return np.concatenate(list(stream_audio(source, sample_rate, allow_pipes)))
+
+
+def make_example(model: Model, utterances: Sequence[Utterance], allow_pipes: bool) -> Example | None:
+    """The first utterance that opens with speech, with its segments and its own language's units."""
+    from sublid.units.segmentation import segment_at_rate
+
+    frontend = model.parts.frontend
+    for utterance in utterances[:20]:
+        samples = opening(utterance, _EXAMPLE_SECONDS, frontend.sample_rate, allow_pipes)
+        features = frontend.extract([samples])
+        for piece in frontend.pieces(features):
+            ends = segment_at_rate(piece.static, model.parts.settings.segment_rate, frontend.frame_shift)
+            chosen = [t for t in model.tokenizers if t.language in ("", utterance.language)][:_MOST_TIERS]
+            tiers = {"segments": [(*span, "") for span in frontend.spans(features.speech, ends)]}
+            return Example(samples, frontend.sample_rate, utterance.id, tiers | model.tiers(features, chosen))
+    return None

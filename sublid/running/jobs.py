@@ -1,0 +1,132 @@
+"""Runs a step's shards here or on Slurm. A shard's folder appears only when it is complete."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sublid.errors import SublidError
+from sublid.running import processes
+from sublid.running.layout import remove, write_json
+from sublid.running.run import Run
+
+if TYPE_CHECKING:
+    from sublid.running.step import Step
+
+Work = Callable[[Run, Any, Path], None]
+Shard = tuple[Any, Path]
+_LOG_LINES = 15
+
+
+def run_shards(step: "Step", function: Work, shards: list[Shard], label: str) -> None:
+    missing = [shard for shard in shards if not shard[1].is_dir()]
+    step.log(f"{label}: {len(missing)} of {len(shards)} shards to do")
+    if not missing:
+        return
+    finished = (_on_slurm if step.cmd == "slurm" else _here)(step, function, missing, label)
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.monitor_interval = 0
+        finished = iter(tqdm(finished, f"    {label}", len(missing), leave=False, unit="shard"))
+    for _ in finished:
+        pass
+
+
+def _run_shard(run: Run, function: Work, block: Any, folder: Path) -> None:
+    partial = folder.with_name(f"partial-{folder.name}")
+    remove(partial)
+    partial.mkdir(parents=True)
+    function(run, block, partial)
+    run.note_code()
+    write_json(partial / "reads.json", run.reads)
+    partial.rename(folder)
+
+
+_worker_run = cache(Run)
+
+
+def _work(exp: Path, function: Work, shards: list[Shard]) -> None:
+    processes.use_one_thread()
+    for block, folder in shards:
+        if not folder.is_dir():
+            _run_shard(_worker_run(exp), function, block, folder)
+
+
+def _here(step: "Step", function: Work, shards: list[Shard], label: str) -> Iterator[None]:
+    if step.num_jobs == 1 or len(shards) == 1:
+        yield from (_run_shard(step, function, block, folder) for block, folder in shards)
+        return
+    from concurrent.futures import BrokenExecutor, as_completed
+
+    pool = processes.workers(min(step.num_jobs, 4 * processes.available_cores()))
+    try:
+        for future in as_completed([pool.submit(_work, step.exp, function, [shard]) for shard in shards]):
+            yield future.result()
+    except BrokenExecutor:
+        raise SublidError(
+            f"a worker of {label} was killed, perhaps for lack of memory; "
+            "run again, with a lower --nj if need be, to do the missing shards"
+        ) from None
+
+
+def _on_slurm(step: "Step", function: Work, shards: list[Shard], label: str) -> Iterator[None]:
+    """One job array of at most --nj jobs. The others finish even if one fails."""
+    import shutil
+
+    import submitit
+
+    if not shutil.which("sbatch"):
+        raise SublidError("--cmd slurm needs Slurm's sbatch on the PATH")
+    settings = step.all_settings
+    executor = submitit.SlurmExecutor(step.exp / "log" / "slurm" / step.name)
+    executor.update_parameters(
+        job_name=f"sublid-{step.name}",
+        time=settings.slurm_minutes,
+        mem=f"{settings.slurm_memory_gb}G",
+        partition=settings.slurm_partition or None,
+        cpus_per_task=1,
+        stderr_to_stdout=True,
+        signal_delay_s=10,
+    )
+    count = min(step.num_jobs, len(shards))
+    groups = [shards[first::count] for first in range(count)]
+    try:
+        jobs = executor.map_array(_work, [step.exp] * count, [function] * count, groups)
+    except submitit.core.utils.FailedJobError as error:
+        raise SublidError(f"Slurm refused the jobs: {error}") from None
+    try:
+        yield from _wait(jobs, groups, label)
+    except BaseException:
+        for job in jobs:
+            job.cancel(check=False)
+        raise
+
+
+def _wait(jobs: list[Any], groups: list[list[Shard]], label: str) -> Iterator[None]:
+    import subprocess
+    import time
+
+    waiting = {folder for group in groups for _, folder in group}
+    asked, queued = time.monotonic(), True
+    while waiting and queued:
+        time.sleep(0.2)
+        if time.monotonic() - asked > 10:
+            # squeue, unlike sacct, works on clusters that keep no accounting database.
+            array = jobs[0].job_id.partition("_")[0]
+            answer = subprocess.run(["squeue", "--noheader", "--jobs", array], capture_output=True, text=True)
+            queued = bool(answer.stdout.strip()) or (
+                answer.returncode != 0 and "Invalid job id" not in answer.stderr
+            )
+            asked = time.monotonic()
+        for folder in [folder for folder in waiting if folder.is_dir()]:
+            waiting.remove(folder)
+            yield None
+    for job, group in zip(jobs, groups):
+        if failed := [folder.name for _, folder in group if folder in waiting]:
+            tail = "\n".join((job.stdout() or "(the job wrote no log)").splitlines()[-_LOG_LINES:])
+            raise SublidError(
+                f"shard {failed[0]} of {label} failed or was pre-empted in Slurm job {job.job_id}; "
+                f"run again to do the {len(waiting)} missing shards. The end of {job.paths.stdout}:\n{tail}"
+            )

@@ -1,0 +1,89 @@
+"""The trained parts of a run or of a packed model, which lay out their files alike."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from sublid.features.frontend import Frontend
+from sublid.io.store import load_arrays, load_json
+from sublid.settings import Settings
+from sublid.systems.plan import PHONE, Tokenizer, file_name
+
+if TYPE_CHECKING:
+    from sublid.lm.ngram import NGram
+    from sublid.units.inventory import Inventory
+
+T = TypeVar("T")
+
+FRONTENDS = {
+    "mfcc": ("sublid.features.mfcc_frontend", "MfccFrontend"),
+    "encoder": ("sublid.features.encoder_frontend", "EncoderFrontend"),
+}
+FOLDERS = ("frontend", "units", "phones", "lm", "phonotactics", "linear", "bias", "classifiers")
+
+
+def inventory_file(tokenizer: Tokenizer) -> str:
+    return f"{'phones' if tokenizer.kind == PHONE else 'units'}/{tokenizer.name}.npz"
+
+
+def lm_file(tokenizer: Tokenizer, kind: str, language: str) -> str:
+    """`kind` is decoded, reference or lexicon."""
+    return f"lm/{tokenizer.name}/{kind}-{file_name(language)}.npz"
+
+
+def phonotactic_file(tokenizer: Tokenizer, segments: bool) -> str:
+    return f"phonotactics/{tokenizer.name}/{'segments' if segments else 'phones'}.npz"
+
+
+class Parts:
+    """Loads each file once, when it is first needed. `locate` finds one of FOLDERS."""
+
+    def __init__(
+        self, locate: Callable[[str], Path], settings: Settings, languages: Callable[[], Sequence[str]]
+    ) -> None:
+        self.settings, self._locate, self._languages = settings, locate, languages
+        self._loaded: dict[Any, Any] = {}
+
+    @cached_property
+    def languages(self) -> Sequence[str]:
+        return self._languages()
+
+    @cached_property
+    def frontend(self) -> Frontend:
+        module, name = FRONTENDS[self.settings.frontend]
+        telephone = self.json("frontend/band.json")["telephone"]
+        return cast(
+            Frontend, getattr(import_module(module), name)(self.settings, self.path("frontend"), telephone)
+        )
+
+    def path(self, name: str) -> Path:
+        folder, _, rest = name.partition("/")
+        return self._locate(folder) / rest
+
+    def arrays(self, name: str, kind: type[T]) -> T:
+        if name not in self._loaded:
+            self._loaded[name] = load_arrays(self.path(name), kind)
+        return cast(T, self._loaded[name])
+
+    def json(self, name: str) -> Any:
+        if name not in self._loaded:
+            self._loaded[name] = load_json(self.path(name))
+        return self._loaded[name]
+
+    def inventory(self, tokenizer: Tokenizer) -> "Inventory":
+        from sublid.units.inventory import Inventory
+
+        return self.arrays(inventory_file(tokenizer), Inventory)
+
+    def built(self, kind: Callable[["Inventory"], T], tokenizer: Tokenizer) -> T:
+        """Something that is derived from an inventory, made once."""
+        if (kind, tokenizer) not in self._loaded:
+            self._loaded[kind, tokenizer] = kind(self.inventory(tokenizer))
+        return cast(T, self._loaded[kind, tokenizer])
+
+    def ngram(self, name: str) -> "NGram":
+        from sublid.lm.ngram import NGram
+
+        return self.arrays(name, NGram)
