@@ -31,11 +31,11 @@ def rejected(novelty, label):
 
 
 def test_score_by_hand():
-    novelty = Novelty(np.array([[1.0, 0.0], [0.5, 0.5]]), np.array(0.5))
-    rows = np.log([[0.25, 0.75], [0.5, 0.5]]) / 0.7
+    novelty = Novelty(np.log([1, 3]), np.array([[1.0, 0.0], [0.5, 0.5]]), np.array(0.5))
+    rows = np.log([[0.1, 0.9], [0.25, 0.75]])  # without the prior: 1 to 3, and even
     # The classifier leans to the first language, but the second fits better on the whole.
     first = 1 - np.sqrt(0.125) - np.sqrt(0.375) + 0.5 * (0.5 + 0.25)
-    second = -0.15 * np.log(3)  # matches its profile, surely, in one second
+    second = -0.2 * np.log(3)  # matches its profile, surely, in one second
     score = novelty.score(rows, np.array([[0.25, -0.25], [-0.5, 0.5]]), np.array([9.0, 1.0]))
     assert score == pytest.approx(0.9 * first + 0.1 * second)
 

@@ -14,9 +14,9 @@ from sublid.arrays import Floats, Ints
 
 FALSE_REJECTION_RATE = 0.02
 
-_SOFTENING = 0.7  # the power of the posteriors: Whisper is overconfident
+_PRIOR_SHARE = 0.5  # Whisper favours its big languages, which hides their small relatives
 _DOUBT_WEIGHT = 0.5
-_SHORT_ALLOWANCE = 0.15
+_SHORT_ALLOWANCE = 0.2
 _FULL_SECONDS = 3.0
 _NEVER = 100.0
 
@@ -25,17 +25,18 @@ _NEVER = 100.0
 class Novelty:
     """An unknown-language detector for N known languages. Every field is a plain array."""
 
+    log_prior: Floats  # [Whisper's labels]: taken off its log-posteriors
     profiles: Floats  # [N, Whisper's labels]: rows sum to one
     threshold: Floats  # []: by default, a score above this means an unknown language
 
     def score(self, vectors: Floats, scores: Floats, seconds: Floats) -> float:
-        """How unlike the known languages a recording is, from about 0 to 1.5: the mean over its speech.
+        """How unlike the known languages a recording is, mostly from 0 to 1: the mean over its speech.
 
         Takes its W >= 1 windows' pooled rows [W, P], the `Linear.scores` of those rows for all the model's
         languages [W, N], and their seconds of speech [W]. Each window is judged alone, so a recording that
         mixes known languages is not novel.
         """
-        posteriors = _posteriors(vectors, self.profiles.shape[1])
+        posteriors = _posteriors(vectors, self.log_prior)
         return float(np.average(_window_novelty(self.profiles, posteriors, scores, seconds), weights=seconds))
 
 
@@ -58,7 +59,8 @@ def fit_novelty(
 
     With too few held-out windows to place that threshold (49 by default), it is out of any score's reach.
     """
-    posteriors, num_languages = _posteriors(vectors, blocks[-1]), held_out_scores.shape[1]
+    log_prior = _PRIOR_SHARE * vectors[:, -blocks[-1] :].mean(axis=0, dtype=np.float64)
+    posteriors, num_languages = _posteriors(vectors, log_prior), held_out_scores.shape[1]
     held_out = []
     for fold in np.unique(folds):
         train = folds != fold
@@ -68,14 +70,13 @@ def fit_novelty(
     descending = np.sort(np.concatenate(held_out))[::-1]
     rank = int(false_rejection_rate * (len(descending) + 1))
     threshold = descending[rank - 1] if rank else _NEVER
-    return Novelty(
-        _profiles(posteriors, labels, seconds, num_languages), np.array(threshold, dtype=np.float64)
-    )
+    return Novelty(log_prior, _profiles(posteriors, labels, seconds, num_languages), np.array(threshold))
 
 
-def _posteriors(vectors: Floats, num_labels: int) -> Floats:
-    softened = np.exp(_SOFTENING * vectors[:, -num_labels:].astype(np.float64))
-    return softened / softened.sum(axis=1, keepdims=True)
+def _posteriors(vectors: Floats, log_prior: Floats) -> Floats:
+    """Whisper's posteriors [n, labels] from pooled rows, with the prior taken off."""
+    odds = np.exp(vectors[:, -len(log_prior) :] - log_prior)
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _profiles(posteriors: Floats, labels: Ints, seconds: Floats, num_languages: int) -> Floats:
