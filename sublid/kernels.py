@@ -1,14 +1,17 @@
-"""Compilation of the inner loops.
+"""Compilation of the inner loops."""
 
-numba renews a kernel's cached code only when the kernel's own file changes. After editing a function
-that kernels of other files call, delete the `*.nbi` files under `__pycache__`.
-"""
-
+import inspect
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.extending import is_jitted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,13 +23,30 @@ _OPTIONS: dict[str, Any] = {
 f32 = np.float32
 
 
+class _Cache(FunctionCache):
+    """numba's cache, but quicker to load, and renewed when code that a kernel takes in has changed."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        called = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+        files = {__file__, *map(inspect.getfile, called)} - {inspect.getfile(function)}
+        self._sources = sorted(zlib.crc32(Path(file).read_bytes()) for file in files)
+
+    def _index_key(self, *key: Any) -> Any:
+        return super()._index_key(*key), *self._sources
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Does not first import all that numba can compile, which takes half a second."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def kernel(function: F) -> F:
     """Compiles `function` with numba, cached wherever a folder can be written."""
-    options = {**_OPTIONS, "nogil": True, "no_cfunc_wrapper": True}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function) if hasattr(_Cache, "_load_overload") else FunctionCache(function)
+    return cast(F, compiled)
 
 
 def subroutine(function: F) -> F:

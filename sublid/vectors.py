@@ -23,6 +23,7 @@ def _has_wide_registers() -> bool:
 
 
 LANES = 32 if _has_wide_registers() else 16
+LOG_2 = float(np.log(2))
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _FUSE = ["contract"]  # an instruction with no flags would take its kernel's, which let sums be reordered
 # Minimax fits, highest power first: 2**r for |r| <= 1/2, and log2(1 + r) for 1 + r from √½ to √2.
@@ -115,9 +116,13 @@ def _minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 def _exp2(builder: Any, x: Any) -> Any:
     """2**x within 3e-6 of its value, for x below 127; never under 2**-60."""
-    x = builder.select(builder.fcmp_ordered(">", x, _floats(-60)), x, _floats(-60))
+    x = _maximum(builder, x, _floats(-60))
     rounded = builder.fadd(x, _floats(_ROUNDER), flags=_FUSE)
     rest = builder.fsub(x, builder.fsub(rounded, _floats(_ROUNDER), flags=_FUSE), flags=_FUSE)
     exponent = builder.shl(builder.bitcast(rounded, _INTEGERS), _integers(23))
@@ -148,7 +153,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
     overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _VECTOR else None)
 
 
-exp2, log2, minimum = _unary(_exp2), _unary(_log2), _binary(_minimum)
+exp2, log2, minimum, maximum = _unary(_exp2), _unary(_log2), _binary(_minimum), _binary(_maximum)
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")

@@ -8,10 +8,9 @@ import numpy as np
 
 from sublid.arrays import Floats, Ints
 from sublid.kernels import kernel, subroutine
-from sublid.vectors import LANES, aligned, exp2, load, log2, minimum, splat, store
+from sublid.vectors import LANES, LOG_2, aligned, exp2, load, log2, minimum, splat, store
 
 STATES = 3
-LOG_2 = float(np.log(2))
 _UNUSED = 1e20
 
 
