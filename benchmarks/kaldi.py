@@ -148,23 +148,28 @@ def _compile(arcs: Sequence[_Arc], finals: Sequence[int], path: Path) -> None:
     run(f"fstcompile {path.stem}.txt | fstarcsort --sort_type=ilabel > {path.name}", path.parent)
 
 
-def decode_command(beam: float, features: str = "ark:feats.ark") -> str:
+def decode_command(beam: float) -> str:
     return (
         f"gmm-decode-faster --acoustic-scale=1 --beam={beam} --allow-partial=false"
-        f" final.mdl HCLG.fst {features} ark,t:words ark:ali ark:best.lat"
+        " final.mdl HCLG.fst ark:feats.ark ark,t:words ark:ali ark:best.lat"
     )
 
 
 def read_decodings(folder: Path, spelled: Sequence[int] = ()) -> dict[str, Decoding]:
     """What `decode_command` wrote. `spelled` is the number of phones in each unit, if not always one."""
-    run("nbest-to-linear ark:best.lat ark:/dev/null ark:/dev/null ark,t:graph ark,t:acoustic", folder)
-    words, graph, acoustic = (_table((folder / name).read_text()) for name in ("words", "graph", "acoustic"))
+    words, scores = _table((folder / "words").read_text()), read_scores(folder)
     decodings = {}
     for key, lengths in read_lengths(folder).items():
         units = words[key].astype(int) - 1
         last_phones = np.cumsum(np.take(spelled, units) if spelled else np.ones_like(units)) - 1
-        decodings[key] = Decoding(units, lengths.cumsum()[last_phones], -graph[key][0] - acoustic[key][0])
+        decodings[key] = Decoding(units, lengths.cumsum()[last_phones], scores[key])
     return decodings
+
+
+def read_scores(folder: Path) -> dict[str, float]:
+    run("nbest-to-linear ark:best.lat ark:/dev/null ark:/dev/null ark,t:graph ark,t:acoustic", folder)
+    graph, acoustic = (_table((folder / name).read_text()) for name in ("graph", "acoustic"))
+    return {key: -graph[key][0] - acoustic[key][0] for key in graph}
 
 
 def read_lengths(folder: Path) -> dict[str, Floats]:
