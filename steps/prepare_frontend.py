@@ -12,7 +12,7 @@ from sublid.io.store import load_json, save_arrays, save_json
 from sublid.items import in_blocks
 from sublid.running.step import Step, run_step
 
-SAMPLE_SECONDS = 300  # of training speech for the projection, in clips of at most CLIP_SECONDS
+SAMPLE_SECONDS = 180  # of training speech for the projection, in clips of at most CLIP_SECONDS
 CLIP_SECONDS = 20
 
 

@@ -27,7 +27,7 @@ from sublid.running.step import Step, run_step
 from sublid.systems.linear_scores import NOVELTY, linear_score, rows_of
 from sublid.systems.plan import Score
 
-MOST_ROWS, MOST_VALUES = 12000, 80_000_000  # of the training matrix
+MOST_ROWS, MOST_VALUES = 12000, 70_000_000  # of the training matrix
 
 
 def rows_for(run: Run, score: Score, item: Item) -> Iterator[Floats]:
@@ -76,7 +76,7 @@ def train(step: Step, score: Score, items: list[Item], folder: Path) -> dict[str
     labels, folds = labels_of(step, sample)[owners], folds_of(step, sample)[owners]
     blocks = parts_of(step).frontend.pooled_blocks if score.method == "encoder" else None
     linear, held_out = fit_linear(
-        vectors, labels, folds, np.minimum(seconds, 10) ** 0.5, len(step.plan.languages), blocks
+        vectors, labels, folds, np.ones(len(labels)), len(step.plan.languages), blocks
     )
     save_arrays(folder / f"{score.name}.npz", linear)
     if blocks:

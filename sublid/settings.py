@@ -50,7 +50,7 @@ class Settings:
     bandwidth: str = _key(1, "auto", "`telephone` filters all audio to 300-3400 Hz; `auto` does so when any language is narrow-band", ("auto", "full", "telephone"))
     encoder: str = _key(1, "openai/whisper-base", "the encoder's hub name or local folder")
     encoder_dimensions: int = _key(1, 40, "principal components kept of the encoder's frames", (2, 256))
-    sample_rate: int = _key(1, 16000, "MFCC: sample rate in Hz", (8000, 48000))
+    sample_rate: int = _key(1, 8000, "MFCC: sample rate in Hz", (8000, 48000))
     frame_length: float = _key(1, 0.025, "MFCC: window in seconds", (0.005, 0.1))
     frame_shift: float = _key(1, 0.01, "MFCC: shift in seconds", (0.005, 0.05))
     window: str = _key(1, "povey", "MFCC: window shape", ("povey", "hamming"))
@@ -61,7 +61,7 @@ class Settings:
     speech_detection: bool = _key(1, True, "MFCC: keep only speech frames")
     cut_seconds: Numbers = _key(1, (1.0, 2.0, 4.0), "lengths of the test cuts", (0.2, 60))
     crop_seconds: Numbers = _key(1, (2.0,), "lengths of the random crops that back ends also train on", (0.5, 60))
-    telephone_copies: bool = _key(1, True, "back ends also train on a telephone copy of each utterance")
+    telephone_share: float = _key(1, 0.5, "encoder: share of the crops that pass through a simulated telephone line", (0, 1))
     speeds: Numbers = _key(1, (0.9, 1.1), "MFCC: speed factors of extra training copies", (0.5, 2))
 
     normalisation: str = _key(2, "mean-variance", "MFCC: what is removed from each piece's frames", ("none", "mean", "mean-variance"))
@@ -75,7 +75,7 @@ class Settings:
     systems: Words = _key(3, ("auto",), "the systems to build")
     relevance: float = _key(3, 0.0, "above 0, a language's units are the pooled ones adapted with this relevance factor", (0, 1e4))
 
-    num_gaussians: int = _key(4, 2, "Gaussians a state of a sub-word unit", (1, 256))
+    num_gaussians: int = _key(4, 8, "Gaussians a state of a sub-word unit", (1, 256))
     phone_gaussians: int = _key(4, 4, "Gaussians a state and stream of a phone", (1, 256))
     frames_per_gaussian: int = _key(4, 20, "a state gets no more Gaussians than its frames divided by this", (1, 10**6))
     viterbi_passes: int = _key(4, 3, "Viterbi passes at each mixture size", (0, 100))

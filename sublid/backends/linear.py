@@ -54,7 +54,7 @@ def fit_linear(
 
     Args:
         vectors: [n, P], float32 or float16. Never copied whole, so a memory map will do: fitting needs about
-            4 P * P bytes beside them, and up to twice that when n < P.
+            4 P * P bytes beside them, or 8 n * n when n < P.
         labels: [n] languages, from 0 to `num_languages` - 1.
         folds: [n] any integers. Each row is scored by a classifier fitted without its fold; a language that
             is missing there scores -1/N. With one fold nothing can be held out, and those scores are zero.
@@ -64,21 +64,20 @@ def fit_linear(
     model = _normalizer(vectors, _balanced(labels, weights), blocks or [vectors.shape[1]])
     targets = np.eye(num_languages, dtype=np.float32)[labels] - 1 / num_languages
 
-    def fit(rows: Ints, penalties: Sequence[float]) -> Linear:
-        balanced = _balanced(labels[rows], weights[rows])
-        return replace(model, weights=_ridge(model, vectors, rows, targets[rows], balanced, penalties))
+    solver = (_ByRows if len(vectors) <= vectors.shape[1] else _ByDimensions)(model, vectors)
+
+    def solve(rows: Ints, penalties: Sequence[float]) -> Floats:
+        return solver.solve(rows, targets[rows], _balanced(labels[rows], weights[rows]), penalties)
 
     held_out = np.zeros((len(labels), len(_PENALTIES), num_languages), dtype=np.float32)
     learnable = np.zeros(len(labels), dtype=bool)
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if len(train):
-            candidates = fit(train, _PENALTIES)
-            for rows in (test[chunk] for chunk in _chunks(len(test))):
-                held_out[rows] = candidates.scores(vectors[rows]).reshape(len(rows), -1, num_languages)
+            scores = solver.scores(solve(train, _PENALTIES), test).reshape(len(test), -1, num_languages)
             learnable[test] = np.isin(labels[test], labels[train])
             missing = ~np.isin(np.arange(num_languages), labels[train])
-            held_out[test] = np.where(missing, -1 / num_languages, held_out[test])
+            held_out[test] = np.where(missing, -1 / num_languages, scores)
 
     best = _PENALTIES.index(_DEFAULT_PENALTY)
     if learnable.any():
@@ -86,7 +85,8 @@ def fit_linear(
         best = int(
             np.argmin([_cross_entropy(held_out[learnable, i], *judged) for i in range(len(_PENALTIES))])
         )
-    return fit(np.arange(len(labels)), [_PENALTIES[best]]), held_out[:, best].copy()
+    solution = solve(np.arange(len(labels)), [_PENALTIES[best]])
+    return replace(model, weights=solver.weights(solution)), held_out[:, best].copy()
 
 
 def _chunks(length: int) -> Iterator[slice]:
@@ -114,29 +114,64 @@ def _normalizer(vectors: Floats, weights: Floats, blocks: Sequence[int]) -> Line
     return Linear(mean.astype(np.float32), (1 / floored).astype(np.float32), np.array(blocks), np.zeros(0))
 
 
-def _ridge(
-    model: Linear, vectors: Floats, rows: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]
-) -> Floats:
-    """Weighted ridge regression from vectors[rows] to targets [len(rows), N]: [P + 1, len(penalties) * N].
+class _ByDimensions:
+    """Weighted ridge regression for more rows than dimensions. A solution is the weights themselves."""
 
-    Solves in the space of rows or of dimensions, whichever is smaller.
-    """
-    from scipy.linalg.blas import ssyrk
+    def __init__(self, model: Linear, vectors: Floats) -> None:
+        self._model, self._vectors = model, vectors
 
-    roots, size = np.sqrt(weights)[:, None], vectors.shape[1] + 1
-    targets = roots * targets
-    parts = ((chunk, roots[chunk] * model.normalized(vectors[rows[chunk]])) for chunk in _chunks(len(rows)))
-    if len(rows) < size:
-        design = np.empty((len(rows), size), dtype=np.float32)
-        for chunk, part in parts:
-            design[chunk] = part
-        return design.T @ _solve_each(ssyrk(1, design.T, trans=1), targets, penalties)
-    gram = np.zeros((size, size), dtype=np.float32, order="F")
-    moments = np.zeros((size, targets.shape[1]), dtype=np.float32)
-    for chunk, part in parts:
-        gram = ssyrk(1, part.T, beta=1, c=gram, overwrite_c=True)
-        moments += part.T @ targets[chunk]
-    return _solve_each(gram, moments, penalties)
+    def solve(self, rows: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]) -> Floats:
+        """From vectors[rows] to targets [len(rows), N]: N columns for each penalty."""
+        from scipy.linalg.blas import ssyrk
+
+        roots, size = np.sqrt(weights)[:, None], self._vectors.shape[1] + 1
+        gram = np.zeros((size, size), dtype=np.float32, order="F")
+        moments = np.zeros((size, targets.shape[1]), dtype=np.float32)
+        for chunk in _chunks(len(rows)):
+            part = roots[chunk] * self._model.normalized(self._vectors[rows[chunk]])
+            gram = ssyrk(1, part.T, beta=1, c=gram, overwrite_c=True)
+            moments += part.T @ (roots[chunk] * targets[chunk])
+        return _solve_each(gram, moments, penalties)
+
+    def scores(self, solution: Floats, rows: Ints) -> Floats:
+        candidates = replace(self._model, weights=solution)
+        return np.concatenate([candidates.scores(self._vectors[rows[chunk]]) for chunk in _chunks(len(rows))])
+
+    def weights(self, solution: Floats) -> Floats:
+        return solution
+
+
+class _ByRows:
+    """The same for fewer rows, whose inner products serve every fold. A solution weighs the rows."""
+
+    def __init__(self, model: Linear, vectors: Floats) -> None:
+        self._model, self._vectors = model, vectors
+        self._products = np.empty((len(vectors), len(vectors)), dtype=np.float32)
+        for first in range(0, len(vectors), 2 * _CHUNK):
+            left = slice(first, first + 2 * _CHUNK)
+            part = model.normalized(vectors[left])
+            self._products[left, left] = part @ part.T
+            for right in _chunks(first):
+                self._products[left, right] = part @ model.normalized(vectors[right]).T
+                self._products[right, left] = self._products[left, right].T
+
+    def solve(self, rows: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]) -> Floats:
+        roots, gram = np.sqrt(weights)[:, None], self._products[np.ix_(rows, rows)].T
+        gram *= roots
+        gram *= roots.T
+        solution = np.zeros((len(self._products), len(penalties) * targets.shape[1]), dtype=np.float32)
+        solution[rows] = roots * _solve_each(gram, roots * targets, penalties)
+        return solution
+
+    def scores(self, solution: Floats, rows: Ints) -> Floats:
+        return self._products[rows] @ solution
+
+    def weights(self, solution: Floats) -> Floats:
+        parts = (
+            self._model.normalized(self._vectors[chunk]).T @ solution[chunk]
+            for chunk in _chunks(len(solution))
+        )
+        return sum(parts, next(parts))
 
 
 def _solve_each(gram: Floats, right: Floats, penalties: Sequence[float]) -> Floats:

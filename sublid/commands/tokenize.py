@@ -30,7 +30,7 @@ def _tokenize(args: argparse.Namespace, named: tuple[str, str]) -> str | AudioEr
         tiers = model.tokenize(path, tokenizer=args.tokenizer or first, channel=args.channel)
     except AudioError as error:
         return error
-    return ctm_text(name, *tiers.values()) if args.format == "ctm" else textgrid_text(tiers)
+    return ctm_text(name, next(iter(tiers.values()))) if args.format == "ctm" else textgrid_text(tiers)
 
 
 def run(args: argparse.Namespace) -> int:

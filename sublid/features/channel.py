@@ -63,4 +63,4 @@ def telephone_copy(samples: Floats, sample_rate: int) -> Floats:
 
 def speed_copy(samples: Floats, sample_rate: int, factor: float) -> Floats:
     """The samples played `factor` times as fast, which also moves the formants."""
-    return soxr.resample(samples, sample_rate * factor, sample_rate)
+    return soxr.resample(samples, round(sample_rate * factor), sample_rate, "LQ")

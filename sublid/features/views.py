@@ -53,12 +53,13 @@ def views_of(whole: Item, audio: Audio, settings: Settings, share: float) -> Ite
         piece = replace(whole, id=f"{whole.id}+{number}", duration=len(samples) / rate)
         for seconds in settings.crop_seconds:
             offset = chance(settings.seed, piece.id, seconds) * (piece.duration % seconds)
-            yield from _windows(piece, CROP, seconds, offset, [samples], rate)
-        if settings.telephone_copies:
-            yield (
-                replace(piece, id=f"{piece.id}+{TELEPHONE}", view=TELEPHONE),
-                [telephone_copy(samples, rate)],
-            )
+            for crop, (window,) in _windows(piece, CROP, seconds, offset, [samples], rate):
+                if (
+                    settings.frontend == "encoder"
+                    and chance(settings.seed, crop.id) < settings.telephone_share
+                ):
+                    crop, window = replace(crop, view=TELEPHONE), telephone_copy(window, rate)
+                yield crop, [window]
         for factor in settings.speeds if settings.frontend == "mfcc" and whole.split == "train" else ():
             copy = replace(piece, id=f"{piece.id}+{SPEED}{factor:g}", view=SPEED, amount=factor)
             yield copy, [speed_copy(samples, rate, factor)]

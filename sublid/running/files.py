@@ -132,7 +132,7 @@ def decoding_of(run: Run, tokenizer: Tokenizer, item: Item) -> "Decoding":
 def score_matrix(scores: Archive, items: Sequence[Item]) -> Floats:
     """A row for each item, of zeros where it has no score."""
     nothing = np.zeros_like(scores[next(iter(scores))])
-    return np.array([scores[item.id] if item.id in scores else nothing for item in items])
+    return np.array([scores.get(item.id, nothing) for item in items])
 
 
 def raw_scores(run: Run, name: str, items: Sequence[Item]) -> Floats:

@@ -56,7 +56,9 @@ def _work(exp: Path, function: Work, shards: list[Shard]) -> None:
 
 def _here(step: "Step", function: Work, shards: list[Shard], label: str) -> Iterator[None]:
     if step.num_jobs == 1 or len(shards) == 1:
-        yield from (_run_shard(step, function, block, folder) for block, folder in shards)
+        for block, folder in shards:
+            _run_shard(step, function, block, folder)
+            yield None
         return
     from concurrent.futures import BrokenExecutor, as_completed
 

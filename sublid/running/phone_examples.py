@@ -56,10 +56,10 @@ def save_transcribed(run: Run, tokenizer: Tokenizer, items: list[Item], folder: 
         if next(pieces, None) is None and can_align(len(piece.frames), units == 0):
             usable.append((item.id, piece.frames, piece.loud, units))
     if usable:
-        keys, frames, loud, units = zip(*usable)
-        frame_ends, unit_ends = (np.cumsum([len(array) for array in arrays]) for arrays in (frames, units))
+        keys, frames, loud, strings = zip(*usable)
+        frame_ends, unit_ends = (np.cumsum([len(array) for array in arrays]) for arrays in (frames, strings))
         batch = Transcribed(
-            np.concatenate(frames), np.concatenate(loud), frame_ends, np.concatenate(units), unit_ends
+            np.concatenate(frames), np.concatenate(loud), frame_ends, np.concatenate(strings), unit_ends
         )
         save_arrays(folder / tokenizer.name / "transcribed.npz", batch)
         save_json(folder / tokenizer.name / "keys.json", keys)

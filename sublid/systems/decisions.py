@@ -40,8 +40,8 @@ class Decider:
         """[n, N], from raw scores [n, M N] by their names and the seconds of speech [n]."""
         parts = self._parts
         if name != FUSION and (classifier := self._systems[name].classifier):
-            kind = NeuralClassifier if classifier == "mlp" else GaussianClassifier
-            fitted: Classifier = parts.arrays(f"classifiers/{name}.npz", kind)  # type: ignore[arg-type]
+            kind: type[Classifier] = NeuralClassifier if classifier == "mlp" else GaussianClassifier
+            fitted = parts.arrays(f"classifiers/{name}.npz", kind)
             scores = [fitted.scores(raw[self._systems[name].score.name])]
         else:
             scores = [likelihood_scores(parts, score, raw[score.name]) for score in self.inputs(name)]

@@ -1,7 +1,7 @@
 """The trained parts of a run or of a packed model, which lay out their files alike."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -28,6 +28,7 @@ def inventory_file(tokenizer: Tokenizer) -> str:
     return f"{'phones' if tokenizer.kind == PHONE else 'units'}/{tokenizer.name}.npz"
 
 
+@cache
 def lm_file(tokenizer: Tokenizer, kind: str, language: str) -> str:
     """`kind` is decoded, reference or lexicon."""
     return f"lm/{tokenizer.name}/{kind}-{file_name(language)}.npz"

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from urllib.parse import quote
 
 from sublid.errors import SublidError
@@ -44,6 +44,7 @@ GROUPS = {
 }
 
 
+@cache
 def file_name(label: str) -> str:
     """A user's label as part of one file name."""
     return quote(label, safe="")
@@ -58,7 +59,7 @@ class Tokenizer:
     segment_rate: float = 0.0
     num_units: int = 0
 
-    @property
+    @cached_property
     def name(self) -> str:
         stem = f"{self.kind}-{file_name(self.language)}" if self.language else "pooled"
         return stem if self.kind == PHONE else f"{stem}-R{self.segment_rate:g}-L{self.num_units}"
