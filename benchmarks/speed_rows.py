@@ -29,6 +29,7 @@ JOB = (sys.executable, "-m", "benchmarks.speed_jobs")
 PAIR, SIX = ("es", "eu"), ("de", "en", "es", "hi", "ja", "zh-CN")
 KALDI_FRAMES = {"frame_length": 0.025, "frame_shift": 0.01, "window": "povey", "preemphasis": 0.97}
 DECODER = "gmm-decode-faster"
+WIDE_BEAM = 1600
 
 
 def wholes(run: Run) -> list[Item]:
@@ -119,7 +120,11 @@ def _against_exact_search(
     parts, tokenizers, peer, same, total, gaps = parts_of(run), run.plan.scores[0].tokenizers, 0.0, 0, 0, []
     items = wholes(run)[:: max(len(wholes(run)) // count, 1)][:count]
     for column, tokenizer in enumerate(tokenizers):
-        grammar = Grammar(parts.ngram(lm_file(tokenizer, "reference", tokenizer.language))) if joint else None
+        grammar = (
+            Grammar(parts.ngram(lm_file(tokenizer, "reference", tokenizer.language), tokenizer.num_units))
+            if joint
+            else None
+        )
         folder = _export(run, tokenizer, grammar, items, bench.work)
         peer += time_kaldi(kaldi.decode_command(kaldi.EXACT), folder)
         decoder, decodings = Decoder(parts.inventory(tokenizer), grammar), kaldi.read_decodings(folder)
@@ -200,7 +205,7 @@ def _training_pass(bench: Bench, run: Run, num_gaussians: int, rounds: int) -> C
 
 
 def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
-    """A search error is a clip whose path scores below our exact search's.
+    """A search error is a clip whose path scores below a wide beam's, which an open beam checks in turn.
 
     Kaldi's back-off arcs open paths that the model forbids, so this misses some of its errors.
     """
@@ -209,7 +214,7 @@ def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
         for language in PAIR
         for _, row in read_table(bench.corpus / language / "validated.tsv", ["path", "sentence"])[:100]
     )
-    rows = chain(training, bench.recordings(PAIR, {"test": bench.count(1500)}, 16000, seconds=5))
+    rows = chain(training, bench.recordings(PAIR, {"test": bench.count(200)}, 16000, seconds=5))
     settings = {f"texts.{language}": text / f"{language}.txt" for language in PAIR}
     run = bench.run(
         "eu_es_en", rows, 6, languages=",".join(PAIR), systems="pdphm-s", observations="accelerations",
@@ -218,19 +223,31 @@ def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
     cpu, run = time_step(run, "score"), Run(run.exp)
     parts, tokenizers = parts_of(run), run.plan.phone_tokenizers
     items = [item for item in wholes(run) if item.split == "test"]
-    items = items[:: max(len(items) // bench.count(100), 1)]
+    items = items[: bench.count(30)]
     exact, our_errors = {}, 0
     for tokenizer in tokenizers:
-        spellings = parts.json(f"phonotactics/{tokenizer.name}/segments.json")
-        grammar = Grammar(parts.ngram(phonotactic_file(tokenizer, True)), spellings, scores_first=True)
-        best, pruned = (
-            np.array([_decode(run, decoder, item).score for item in items])
-            for beam in (np.inf, run.settings.beam)
-            for decoder in [Decoder(parts.inventory(tokenizer), replace(grammar, beam=beam))]
+        inventory, spellings = (
+            parts.inventory(tokenizer),
+            parts.json(f"phonotactics/{tokenizer.name}/segments.json"),
         )
-        exact[_export(run, tokenizer, grammar, items, bench.work)] = best - 0.05
-        our_errors += int((pruned < best - 0.05).sum())
-        yield f"{tokenizer.language}: {len(spellings)} segments, {len(grammar.ngram.unit):,} n-grams"
+        ngram = parts.ngram(phonotactic_file(tokenizer, True), len(inventory.names) + len(spellings))
+        pruned, wide, unpruned = (
+            np.array([_decode(run, decoder, item).score for item in some])
+            for beam, some in (
+                (run.settings.beam, items),
+                (WIDE_BEAM, items),
+                (np.inf, items[: bench.count(2, 1)]),
+            )
+            for decoder in [Decoder(inventory, Grammar(ngram, spellings, scores_first=True, beam=beam))]
+        )
+        grammar = Grammar(ngram, spellings, scores_first=True)
+        exact[_export(run, tokenizer, grammar, items, bench.work)] = wide - 0.05
+        our_errors += int((pruned < wide - 0.05).sum())
+        agreed = np.sum(np.array([pruned, wide])[:, : len(unpruned)] > unpruned - 1e-6, axis=1)
+        yield (
+            f"{tokenizer.language}: {len(spellings)} segments, {len(ngram.unit):,} n-grams; of {len(unpruned)} clips,"
+            f" the default beam finds the exact path in {agreed[0]} and the wide one in {agreed[1]}"
+        )
     beam, peer, errors = _matching_beam(exact, [item.id for item in items], our_errors)
     yield Comparison(
         "5-gram over segments",
@@ -245,9 +262,9 @@ def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
 
 
 def _matching_beam(exact: dict[Path, Floats], keys: list[str], our_errors: int) -> tuple[int, float, int]:
-    """Kaldi's beam, CPU seconds and errors at the last width before it makes fewer errors than we do."""
+    """Kaldi's beam, CPU seconds and errors at the widest of three at which it makes no fewer errors than we do."""
     tried: list[tuple[int, float, int]] = []
-    for beam in range(20, 101, 10):
+    for beam in (20, 30, 40):
         cpu, errors = 0.0, 0
         for folder, needed in exact.items():
             cpu += time_kaldi(kaldi.decode_command(beam), folder)

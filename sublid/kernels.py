@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"},
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
 }
 f32 = np.float32
 
@@ -43,7 +44,7 @@ class _Cache(FunctionCache):
 
 def kernel(function: F) -> F:
     """Compiles `function` with numba, cached wherever a folder can be written."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled._cache = _Cache(function) if hasattr(_Cache, "_load_overload") else FunctionCache(function)
     return cast(F, compiled)
@@ -51,11 +52,5 @@ def kernel(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compiles a function that only kernels call. It makes no array, which spares it counting references."""
-    options = {
-        **_OPTIONS,
-        "_nrt": False,
-        "forceinline": True,
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-    }
+    options = {**_OPTIONS, "_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
     return cast(F, numba.njit(**options)(function))

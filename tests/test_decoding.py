@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sublid.decoding.decoder import Decoder, Decoding, Grammar, join
 from sublid.decoding.viterbi import best_free_score
 from sublid.lm.ngram import estimate
+from sublid.settings import Settings
 from sublid.units.alignment import align, align_evenly, can_align
 from sublid.units.inventory import expand
 
@@ -107,6 +108,19 @@ def test_any_beam_gives_a_whole_path_no_better_than_the_best(seed, beam, num_fra
     pruned = Decoder(inventory, replace(grammar, beam=beam)).decode(scores)
     assert pruned.ends[-1] == num_frames and np.diff(pruned.ends, prepend=0).min() >= 3
     assert -1e6 < pruned.score <= Decoder(inventory, grammar).decode(scores).score + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_beam_finds_the_exact_path_of_speech_from_the_model(seed):
+    rng = np.random.default_rng(seed)
+    inventory, segments = random_inventory(rng, 6, streams=(4,)), [(0, 1), (2, 0, 1), (3, 1), (4, 4, 5)]
+    frames, _ = sample_frames(rng, inventory, rng.integers(6, size=150))
+    scores, grammar = state_scores(inventory, frames), Grammar(random_ngram(rng, 10, 5, "k-tss"), segments)
+    exact, pruned = (
+        Decoder(inventory, replace(grammar, beam=b)).decode(scores.astype(np.float32))
+        for b in (np.inf, Settings().beam)
+    )
+    assert_is_best(pruned, [exact])
 
 
 def test_a_large_n_gram_with_no_weight_gives_the_free_path():

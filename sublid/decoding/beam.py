@@ -18,9 +18,13 @@ _TRAIL_ROWS = 256
 
 
 class Network(NamedTuple):
-    """Chains [U, longest] of columns of the state scores, and an n-gram with its weights applied."""
+    """Chains [U, longest] of columns of the state scores, and an n-gram with its weights applied.
+
+    States have the same number in `tails` [U, longest] if the rest of their chains is the same.
+    """
 
     chains: Ints
+    tails: Ints
     lengths: Ints
     stay: Floats
     leave: Floats
@@ -62,7 +66,8 @@ class BeamSearch:
     """Keeps states within `beam` of a frame's best, and finished units within `end_beam` of its best one.
 
     Units that end together have the same sounds ahead, and only their histories could reorder them,
-    so `end_beam` can be much the narrower.
+    so `end_beam` can be much the narrower. A state that far behind another with the same tail would
+    end that far behind, and is dropped at once.
     """
 
     def __init__(self, net: Network, beam: float, end_beam: float) -> None:
@@ -107,17 +112,22 @@ def _search(
 ) -> tuple[Ints, Ints, float]:
     num_frames, opening = len(scores), np.empty(len(net.lengths))
     trail = np.empty((_TRAIL_ROWS, 3), np.int32)
-    count, first_link, num_links, threshold = 0, 0, 0, NONE / 2
+    leaders, floors = np.empty(net.tails.max() + 1), np.empty(net.tails.max() + 1)
+    count, first_link, num_links = 0, 0, 0
     for t in range(num_frames):
-        count, top = _advance(scores[t], net, active, count, threshold, num_frames - t)
+        count = _advance(scores[t], net, active, count, floors, leaders, num_frames - t)
         for u in range(len(opening)):
             opening[u] = scores[t, net.chains[u, 0]] if net.lengths[u] <= num_frames - t else NONE
             if t == 0 and opening[u] > NONE:
                 count = _enter(active, count, u + 1, net.first[u] + opening[u], -1)
-                top = max(top, net.first[u] + opening[u])
+                leaders[net.tails[u, 0]] = net.first[u] + opening[u]
         num_arrivals = _back_off(net, arrivals, trail, ended, first_link, num_links)
-        count, top = _start_units(opening, net, arrivals, num_arrivals, active, count, top, beam)
-        threshold = max(top - beam, NONE / 2)
+        count = _start_units(
+            opening, net, arrivals, num_arrivals, active, count, _threshold(leaders, beam), leaders, end_beam
+        )
+        threshold = _threshold(leaders, beam)
+        for tail in range(len(leaders)):
+            floors[tail] = max(threshold, leaders[tail] - end_beam)
         if num_links + count > len(trail):
             trail, num_links = _collect(trail[:num_links], active, count)
         first_link = num_links
@@ -138,32 +148,53 @@ def _search(
 
 
 @subroutine
+def _threshold(leaders: Floats, beam: float) -> float:
+    top = NONE
+    for tail in range(len(leaders)):
+        top = max(top, leaders[tail])
+    return max(top - beam, NONE / 2)
+
+
+@subroutine
 def _advance(
-    frame: Floats, net: Network, active: _Active, count: int, threshold: float, frames_left: int
-) -> tuple[int, float]:
-    """Moves on by one frame the states that reach `threshold` and can still finish; closes up the rows."""
-    kept, top, score, link = 0, NONE, active.score, active.link
+    frame: Floats,
+    net: Network,
+    active: _Active,
+    count: int,
+    floors: Floats,
+    leaders: Floats,
+    frames_left: int,
+) -> int:
+    """Moves on by one frame the states that reach their tail's floor and can still finish.
+
+    Closes up the rows, and notes each tail's best score in `leaders`; gives the rows' count.
+    """
+    for tail in range(len(leaders)):
+        leaders[tail] = NONE
+    kept, score, link = 0, active.score, active.link
     for row in range(1, count + 1):
         node, low, high = active.node[row], active.low[row], active.high[row]
-        while low <= high and score[row, low] < threshold:
+        u = np.uint32(net.unit[node])
+        while low <= high and score[row, low] < floors[net.tails[u, low]]:
             low += 1
-        while low <= high and score[row, high] < threshold:
+        while low <= high and score[row, high] < floors[net.tails[u, high]]:
             high -= 1
-        u = net.unit[node]
         begin, end = max(low, net.lengths[u] - frames_left), min(high + 1, net.lengths[u] - 1)
         if low > high or begin > end:
             active.row_of[node] = 0
             continue
         kept += 1
-        for j in range(end, begin - 1, -1):
-            column = net.chains[u, j]
-            stay = score[row, j] + net.stay[column] if j <= high else NONE
-            enter = score[row, j - 1] + net.leave[net.chains[u, j - 1]] if j > low else NONE
-            link[kept, j] = link[row, j - (enter > stay or j > high)]
-            score[kept, j] = max(stay, enter) + frame[column]
-            top = max(top, score[kept, j])
+        enter, entered = NONE, np.int32(-1)
+        for j in range(np.uint32(low), np.uint32(end + 1)):
+            column, tail = net.chains[u, j], net.tails[u, j]
+            old, stayed = score[row, j] if j <= high else NONE, link[row, j]
+            stay = old + net.stay[column]
+            link[kept, j] = stayed if (stay >= enter) & (j <= high) else entered
+            score[kept, j] = new = max(stay, enter) + frame[column]
+            leaders[tail] = max(leaders[tail], new if j >= begin else NONE)
+            enter, entered = old + net.leave[column], stayed
         active.node[kept], active.low[kept], active.high[kept], active.row_of[node] = node, begin, end, kept
-    return kept, top
+    return kept
 
 
 @subroutine
@@ -243,9 +274,10 @@ def _start_units(
     num_arrivals: int,
     active: _Active,
     count: int,
-    top: float,
-    beam: float,
-) -> tuple[int, float]:
+    threshold: float,
+    leaders: Floats,
+    end_beam: float,
+) -> int:
     """Starts the units that each history lists, from the best arrival whose longer history does not."""
     for best in range(1, num_arrivals + 1):
         history = arrivals.history[best]
@@ -254,8 +286,8 @@ def _start_units(
         arrivals.best[history] = 0
         for node in range(net.children[history], net.children[history + 1]):
             u = net.unit[node]
-            step = net.log_prob[node] + opening[u]
-            needed, chosen, row = max(top - beam, NONE / 2) - step, 0, best
+            step, tail = net.log_prob[node] + opening[u], net.tails[u, 0]
+            needed, chosen, row = max(threshold, leaders[tail] - end_beam) - step, 0, best
             if arrivals.score[best] < needed:
                 continue
             while row and chosen != best:
@@ -267,8 +299,8 @@ def _start_units(
                 row = arrivals.following[row]
             if chosen:
                 count = _enter(active, count, net.state[node], needed + step, arrivals.link[chosen])
-                top = max(top, needed + step)
-    return count, top
+                leaders[tail] = max(leaders[tail], needed + step)
+    return count
 
 
 @kernel

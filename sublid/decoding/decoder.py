@@ -11,8 +11,6 @@ from sublid.decoding.viterbi import search_loop
 from sublid.lm.ngram import NGram
 from sublid.units.inventory import STATES, Inventory
 
-_END_SHARE = 0.25  # of the beam, for units that have just ended
-
 
 @dataclass(frozen=True)
 class Decoding:
@@ -36,6 +34,11 @@ class Grammar:
     insertion_penalty: float = 0.0
     scores_first: bool = False
     beam: float = np.inf
+
+    @property
+    def end_beam(self) -> float:
+        """How far behind a history may fall: 10.6 at a beam of 200, and without limit at an open one."""
+        return 0.75 * max(self.lm_weight, 1) * self.beam**0.5
 
 
 class Decoder:
@@ -68,7 +71,7 @@ class Decoder:
             ngram.children,
             ngram.state,
         )
-        self._search = BeamSearch(network, grammar.beam, _END_SHARE * max(weight, 1) * grammar.beam)
+        self._search = BeamSearch(network, grammar.beam, grammar.end_beam)
 
     def decode(self, state_scores: Floats) -> Decoding:
         """The best path through state scores [T >= 3, 3, L]."""
@@ -79,14 +82,17 @@ class Decoder:
         return Decoding(*search_loop(state_scores, self.inventory.transitions, self._first, self._pairs))
 
 
-def _chains(num_units: int, segments: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
-    """Each unit's states as columns of flattened state scores; a segment joins its units' states."""
+def _chains(num_units: int, segments: Sequence[Sequence[int]]) -> tuple[Ints, Ints, Ints]:
+    """Each unit's states as columns of flat state scores, their tails and their number; segments join units."""
     spellings = [*([unit] for unit in range(num_units)), *segments]
     lengths = np.array([STATES * len(spelling) for spelling in spellings], np.int32)
-    chains = np.zeros((len(spellings), lengths.max()), np.int32)
-    for chain, length, spelling in zip(chains, lengths, spellings):
-        chain[:length] = [state * num_units + unit for unit in spelling for state in range(STATES)]
-    return chains, lengths
+    chains, tails = np.zeros((2, len(spellings), lengths.max()), np.uint32)
+    numbers: dict[tuple[int, ...], int] = {}
+    for chain, tail, length, spelling in zip(chains, tails, lengths, spellings):
+        columns = tuple(state * num_units + unit for unit in spelling for state in range(STATES))
+        chain[:length] = columns
+        tail[:length] = [numbers.setdefault(columns[j:], len(numbers)) for j in range(length)]
+    return chains, tails, lengths
 
 
 def join(decodings: Sequence[Decoding]) -> Decoding:
