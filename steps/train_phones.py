@@ -10,7 +10,7 @@ from sublid.features.frontend import PIECE_SECONDS
 from sublid.io.archive import merge_archives
 from sublid.io.store import load_arrays, load_json, save_arrays
 from sublid.items import WHOLE, Item
-from sublid.running.files import Outputs, archive, blocks_of, items_of, pieces_of, training_items
+from sublid.running.files import Outputs, archive, blocks_of, items_of, parts_of, training_items
 from sublid.running.phone_examples import save_labelled, save_transcribed
 from sublid.running.run import Run
 from sublid.running.step import Step, run_step
@@ -69,7 +69,7 @@ def main(step: Step) -> None:
                 step.warn(
                     f"{left} transcribed utterances of '{tokenizer.language}' train no phones: they are {advice}."
                 )
-    streams = next(pieces_of(step, items[tokenizers[0]][0])).streams
+    streams = parts_of(step).frontend.streams
     flat = {tokenizer: flat_inventory(facts[tokenizer]["phones"], streams) for tokenizer in tokenizers}
     inventories = train(
         step, flat, batches, settings.phone_gaussians, settings.flat_start_passes if untimed else 0

@@ -9,7 +9,7 @@ import numpy as np
 from sublid.arrays import Floats, Ints
 from sublid.io.store import save_arrays
 from sublid.items import Item
-from sublid.running.files import archive, blocks_of, pieces_of, training_items
+from sublid.running.files import archive, blocks_of, parts_of, pieces_of, training_items
 from sublid.running.run import Run
 from sublid.running.step import Step, run_step
 from sublid.running.training import batches_in, collect, save_examples, train
@@ -43,7 +43,7 @@ def main(step: Step) -> None:
         return
     blocks = [(t, block) for t in tokenizers for block in blocks_of(training_items(step, t.language))]
     batches = batches_in(step.map(prepare, blocks, "examples"), tokenizers)
-    streams = next(pieces_of(step, blocks[0][1][0])).streams
+    streams = parts_of(step).frontend.streams
     adapted = [tokenizer for tokenizer in tokenizers if tokenizer.language and settings.relevance]
     flat = {
         tokenizer: flat_inventory([f"u{unit}" for unit in range(tokenizer.num_units)], streams)

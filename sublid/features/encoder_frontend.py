@@ -42,6 +42,10 @@ class EncoderFrontend(Frontend):
     def pooled_blocks(self) -> Sequence[int]:
         return self.encoder.blocks
 
+    @property
+    def streams(self) -> list[int]:
+        return [self._projection.axes.shape[1]]
+
     def _encode(self, samples: Floats) -> Encoded:
         return self.encoder.encode(samples, detect_speech(samples, self.sample_rate))
 
@@ -61,4 +65,4 @@ class EncoderFrontend(Frontend):
 
     def prepare(self, frames: Floats, speech: Bools, times: Ints) -> Piece:
         kept = frames[speech]
-        return Piece(kept, [kept.shape[1]], kept, times, np.ones(len(kept), bool))
+        return Piece(kept, kept, times, np.ones(len(kept), bool))

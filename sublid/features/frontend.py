@@ -31,12 +31,11 @@ class Features:
 class Piece:
     """At most a minute of speech frames, which is normalised, segmented and decoded on its own.
 
-    `frames` is what HMMs see, in `streams` of these widths; `static` is what segmentation sees;
+    `frames` is what HMMs see; `static` is what segmentation sees;
     `times` numbers the frames within the recording; `loud` tells speech from pauses roughly.
     """
 
     frames: Floats
-    streams: list[int]
     static: Floats
     times: Ints
     loud: Bools
@@ -55,6 +54,11 @@ class Frontend(ABC):
     def pooled_blocks(self) -> Sequence[int]:
         """The sizes of the parts of a pooled row."""
         return ()
+
+    @property
+    @abstractmethod
+    def streams(self) -> list[int]:
+        """The widths of the parts of a frame that have their own mixtures."""
 
     @abstractmethod
     def analyse(self, samples: Floats) -> tuple[Floats, Bools, Floats]:

@@ -1,5 +1,6 @@
 """The MFCC front end (thesis 3.9.2 and 3.9.4, paper 5.1)."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,10 @@ class MfccFrontend(Frontend):
         self._mfcc = Mfcc(rate, length, shift, *shape, *band)
         self.keeps_silence = not settings.speech_detection
 
+    @cached_property
+    def streams(self) -> list[int]:
+        return observe(np.zeros((1, self._mfcc.num_cepstra + 1), np.float32), self._settings.observations)[1]
+
     def analyse(self, samples: Floats) -> tuple[Floats, Bools, Floats]:
         frames = self._mfcc.compute(samples)
         speech = np.full(len(frames), self.keeps_silence)
@@ -42,10 +47,8 @@ class MfccFrontend(Frontend):
         """Segmentation sees the liftered cepstra, whose variances are never normalised."""
         normalisation = self._settings.normalisation
         centred, scaled = normalisation != "none", normalisation == "mean-variance"
-        observations, streams = observe(frames, self._settings.observations)
+        observations, _ = observe(frames, self._settings.observations)
         static = select_and_normalise(frames, speech, centred, False)
         energy = static[:, 0]
         loud = energy >= min(energy.mean(), energy.max() - 5)
-        return Piece(
-            select_and_normalise(observations, speech, centred, scaled), streams, static[:, 1:], times, loud
-        )
+        return Piece(select_and_normalise(observations, speech, centred, scaled), static[:, 1:], times, loud)

@@ -1,14 +1,16 @@
 """The trained parts of a run or of a packed model, which lay out their files alike."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from sublid.errors import SublidError
 from sublid.features.frontend import Frontend
 from sublid.io.store import load_arrays, load_json
 from sublid.settings import Settings
+from sublid.systems import checks
 from sublid.systems.plan import PHONE, Tokenizer, file_name
 
 if TYPE_CHECKING:
@@ -28,7 +30,6 @@ def inventory_file(tokenizer: Tokenizer) -> str:
     return f"{'phones' if tokenizer.kind == PHONE else 'units'}/{tokenizer.name}.npz"
 
 
-@cache
 def lm_file(tokenizer: Tokenizer, kind: str, language: str) -> str:
     """`kind` is decoded, reference or lexicon."""
     return f"lm/{tokenizer.name}/{kind}-{file_name(language)}.npz"
@@ -64,9 +65,7 @@ class Parts:
         return self._locate(folder) / rest
 
     def arrays(self, name: str, kind: type[T]) -> T:
-        if name not in self._loaded:
-            self._loaded[name] = load_arrays(self.path(name), kind)
-        return cast(T, self._loaded[name])
+        return self._checked(name, kind, lambda _: True)
 
     def json(self, name: str) -> Any:
         if name not in self._loaded:
@@ -76,7 +75,10 @@ class Parts:
     def inventory(self, tokenizer: Tokenizer) -> "Inventory":
         from sublid.units.inventory import Inventory
 
-        return self.arrays(inventory_file(tokenizer), Inventory)
+        def is_sound(inventory: Inventory) -> bool:
+            return checks.is_sound_inventory(inventory, self.frontend.streams)
+
+        return self._checked(inventory_file(tokenizer), Inventory, is_sound)
 
     def built(self, kind: Callable[["Inventory"], T], tokenizer: Tokenizer) -> T:
         """Something that is derived from an inventory, made once."""
@@ -84,7 +86,26 @@ class Parts:
             self._loaded[kind, tokenizer] = kind(self.inventory(tokenizer))
         return cast(T, self._loaded[kind, tokenizer])
 
-    def ngram(self, name: str) -> "NGram":
+    def ngram(self, name: str, num_units: int) -> "NGram":
         from sublid.lm.ngram import NGram
 
-        return self.arrays(name, NGram)
+        return self._checked(name, NGram, lambda ngram: checks.is_sound_ngram(ngram, num_units))
+
+    def segments(self, name: str, num_units: int) -> list[tuple[int, ...]]:
+        """Phone segments, or a lexicon of sub-word units."""
+        if ("segments", name) not in self._loaded:
+            if not checks.are_sound_segments(self.json(name), num_units):
+                raise self._damaged(name)
+            self._loaded["segments", name] = [tuple(segment) for segment in self.json(name)]
+        return cast(list[tuple[int, ...]], self._loaded["segments", name])
+
+    def _checked(self, name: str, kind: type[T], is_sound: Callable[[T], bool]) -> T:
+        if name not in self._loaded:
+            value = load_arrays(self.path(name), kind)
+            if not is_sound(value):
+                raise self._damaged(name)
+            self._loaded[name] = value
+        return cast(T, self._loaded[name])
+
+    def _damaged(self, name: str) -> SublidError:
+        return SublidError(f"{self.path(name)} is damaged: it does not fit the rest of the model")

@@ -56,12 +56,13 @@ class UnitScorer:
         self.parts = parts
         self.segment_use: Counter[tuple[str, bool]] = Counter()
         self._decoders: dict[Search, Decoder] = {}
+        self._back_ends: dict[tuple[Tokenizer, str], list[NGram]] = {}
 
     def decode(self, pieces: Iterable[Piece], searches: Sequence[Search]) -> dict[Search, Decoding]:
         """(3.8) and (3.10). A constrained search's score has the paper's acoustic normalisation (3.2)."""
         found: dict[Search, list[Decoding]] = defaultdict(list)
         for piece in pieces if searches else ():
-            expanded, scored = expand(piece.frames, np.array(piece.streams)), None
+            expanded, scored = expand(piece.frames, np.array(self.parts.frontend.streams)), None
             for tokenizer, kind in sorted(searches):
                 decoder = self._decoder(tokenizer, kind)
                 if tokenizer != scored:
@@ -82,43 +83,53 @@ class UnitScorer:
         )
 
     def _score(self, method: str, tokenizer: Tokenizer, decoding: Decoding) -> float | list[float]:
-        parts, units, own = self.parts, decoding.units, tokenizer.language
+        parts, units, size = self.parts, decoding.units, self._size(tokenizer)
         match method:
             case "acoustic" | "joint":  # P_A and P_AL, per frame
                 return decoding.score / int(decoding.ends[-1])
-            case "decoupled-lm":  # P_LD
-                return lm_score(parts.ngram(lm_file(tokenizer, "decoded", own)), units, first=False)
-            case "joint-lm":  # P_LJ
-                return lm_score(parts.ngram(lm_file(tokenizer, "reference", own)), units, first=False)
+            case "decoupled-lm" | "joint-lm":  # P_LD and P_LJ
+                kind = "decoded" if method == "decoupled-lm" else "reference"
+                return lm_score(
+                    parts.ngram(lm_file(tokenizer, kind, tokenizer.language), size), units, first=False
+                )
             case "lm" | "parallel-lm":  # (4.3) and (5.2)
                 return [
-                    lm_score(ngram, units, method == "lm") for ngram in self._ngrams(tokenizer, "decoded")
+                    lm_score(ngram, units, method == "lm")
+                    for ngram in self._ngrams(tokenizer, "decoded", size)
                 ]
             case "phonotactic":  # the paper's (2)
-                return lm_score(parts.ngram(phonotactic_file(tokenizer, False)), units, first=True)
+                return lm_score(parts.ngram(phonotactic_file(tokenizer, False), size), units, first=True)
             case "constrained":  # the paper's (5)
                 return decoding.score / len(units)
             case "constrained-segments":
                 return decoding.score / self._string_length(tokenizer, units)
             case "selected":
                 kept = np.isin(units, parts.json(f"lm/{tokenizer.name}/selected.json"))
-                return [
-                    n.log_probs(units)[kept].sum() / len(units) for n in self._ngrams(tokenizer, "decoded")
-                ]
+                ngrams = self._ngrams(tokenizer, "decoded", size)
+                return [ngram.log_probs(units)[kept].sum() / len(units) for ngram in ngrams]
         from sublid.lm.segments import relabel
 
-        lexicon = [tuple(word) for word in parts.json(f"lm/{tokenizer.name}/lexicon.json")]
-        (words,) = relabel([units], lexicon, tokenizer.num_units)
-        return [lm_score(ngram, words, first=True) for ngram in self._ngrams(tokenizer, "lexicon")]
+        lexicon = parts.segments(f"lm/{tokenizer.name}/lexicon.json", size)
+        (words,) = relabel([units], lexicon, size)
+        return [
+            lm_score(ngram, words, first=True)
+            for ngram in self._ngrams(tokenizer, "lexicon", size + len(lexicon))
+        ]
 
-    def _ngrams(self, tokenizer: Tokenizer, kind: str) -> list[NGram]:
-        return [self.parts.ngram(lm_file(tokenizer, kind, language)) for language in self.parts.languages]
+    def _size(self, tokenizer: Tokenizer) -> int:
+        return len(self._decoder(tokenizer, FREE).inventory.names)
 
-    def _segments(self, tokenizer: Tokenizer) -> list[list[int]]:
-        return list(self.parts.json(f"phonotactics/{tokenizer.name}/segments.json"))
+    def _ngrams(self, tokenizer: Tokenizer, kind: str, size: int) -> list[NGram]:
+        if (tokenizer, kind) not in self._back_ends:
+            names = [lm_file(tokenizer, kind, language) for language in self.parts.languages]
+            self._back_ends[tokenizer, kind] = [self.parts.ngram(name, size) for name in names]
+        return self._back_ends[tokenizer, kind]
+
+    def _segments(self, tokenizer: Tokenizer) -> list[tuple[int, ...]]:
+        return self.parts.segments(f"phonotactics/{tokenizer.name}/segments.json", self._size(tokenizer))
 
     def _string_length(self, tokenizer: Tokenizer, units: Ints) -> int:
-        segments, numbers = self._segments(tokenizer), units - len(self.parts.inventory(tokenizer).names)
+        segments, numbers = self._segments(tokenizer), units - self._size(tokenizer)
         self.segment_use.update((tokenizer.language, flag) for flag in (numbers >= 0).tolist())
         if self.parts.settings.string_length == "units":
             return len(units)
@@ -140,5 +151,9 @@ class UnitScorer:
         segments = self._segments(tokenizer) if joined else []
         weights = (settings.lm_weight, settings.insertion_penalty)
         return Grammar(
-            self.parts.ngram(name), segments, *weights, scores_first=kind != "joint", beam=settings.beam
+            self.parts.ngram(name, self._size(tokenizer) + len(segments)),
+            segments,
+            *weights,
+            scores_first=kind != "joint",
+            beam=settings.beam,
         )

@@ -1,0 +1,62 @@
+"""Cutting a stream of audio, and labelling its frames."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sublid.features.channel import cut_at_pauses, cut_evenly, telephone_copy
+from sublid.features.mfcc_frontend import MfccFrontend
+from sublid.running.phone_examples import frame_labels
+from sublid.settings import Settings
+
+SIZES = st.lists(st.integers(1, 900), min_size=1, max_size=12)
+
+
+def blocks_of(sizes):
+    samples = np.random.default_rng(0).standard_normal(sum(sizes)).astype(np.float32)
+    return samples, np.split(samples, np.cumsum(sizes)[:-1])
+
+
+@given(SIZES)
+def test_pieces_lose_nothing_and_do_not_depend_on_the_blocks(sizes):
+    samples, blocks = blocks_of(sizes)
+    pieces = list(cut_at_pauses(blocks, 600, 4))
+    assert np.array_equal(np.concatenate(pieces), samples)
+    assert list(map(len, pieces)) == list(map(len, cut_at_pauses([samples], 600, 4)))
+    assert max(map(len, pieces)) <= 600
+
+
+def test_a_cut_falls_in_the_pause():
+    samples = np.ones(1000, np.float32)
+    samples[480:520] = 0
+    assert 480 < len(next(cut_at_pauses([samples], 600, 4))) < 520
+
+
+@given(SIZES, st.integers(1, 500), st.integers(0, 300))
+def test_windows_are_all_the_whole_ones(sizes, length, skip):
+    samples, blocks = blocks_of(sizes)
+    expected = [
+        samples[start : start + length].tolist() for start in range(skip, len(samples) - length + 1, length)
+    ]
+    assert [window.tolist() for window in cut_evenly(blocks, length, skip)] == expected
+
+
+def test_a_long_recordings_frames_are_those_of_the_uncut_audio():
+    frontend = MfccFrontend(Settings(speech_detection=False), None, telephone=False)
+    samples, blocks = blocks_of([500_000, 600_123])
+    features = frontend.extract(blocks)
+    assert len(features.piece_ends) == 3
+    assert features.frames == pytest.approx(frontend.analyse(samples)[0], abs=1e-3)
+
+
+@pytest.mark.parametrize(("frequency", "gain"), [(100, 0), (1000, 1), (5000, 0)])
+def test_a_telephone_copy_keeps_only_the_telephone_band(frequency, gain):
+    tone = (0.3 * np.sin(2 * np.pi * frequency * np.arange(16000) / 16000)).astype(np.float32)
+    assert telephone_copy(tone, 16000).std() / tone.std() == pytest.approx(gain, abs=0.03)
+
+
+def test_frames_take_the_label_under_their_centre():
+    labels = np.array([[0.1, 0.3, 4], [0.3, 0.4, 4], [0.6, 0.7, 2]])
+    units, lengths = frame_labels(labels, 0.05 + 0.1 * np.arange(8))
+    assert (units.tolist(), lengths.tolist()) == ([-1, 4, 4, -1, 2, -1], [1, 2, 1, 2, 1, 1])

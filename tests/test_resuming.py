@@ -1,0 +1,216 @@
+"""Whatever happens to a run, running it again gives the results of one that was left alone."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from mock_corpora import write_audio
+from runs import (
+    ENVIRONMENT,
+    MADE_UP,
+    ROOT,
+    STEPS,
+    call,
+    command_for,
+    made_up_corpus,
+    made_up_speech,
+    redone,
+    results,
+    run,
+)
+
+from sublid.io.archive import read_entry
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return made_up_corpus(tmp_path_factory.mktemp("corpus"), speakers=10)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, corpus):
+    work = tmp_path_factory.mktemp("work")
+    run(work, "--recipe=folders", f"--corpus={corpus}", "--name=x", sets=MADE_UP)
+    return work
+
+
+@pytest.fixture
+def work(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "moved here")
+
+
+def outcome(work):
+    return results(work / "exp/x")["systems"], (work / "exp/x/scores.tsv").read_text()
+
+
+def start(work, *options, sets=()):
+    command = list(map(str, command_for(work, "--name=x", *options, sets=sets)))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, **pipes)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def test_bigrams_tell_apart_languages_whose_sounds_are_the_same(finished):
+    systems = results(finished / "exp/x")["systems"]
+    for name in ("pswr-ld", "pswr-lj", "swrlm", "p-swrlm", "fusion"):
+        assert systems[name]["accuracy"] > 0.95, name
+    assert systems["pswr-a"]["cuts"]["1"]["accuracy"] < 0.5
+
+
+def test_a_moved_run_redoes_nothing_and_its_indexes_follow(work):
+    assert redone(run(work, "--name=x")) == []
+    location = (work / "exp/x/features/feats.scp").read_text().splitlines()[0].split(" ", 1)[1]
+    assert location.startswith(str(work))
+    assert read_entry(location).shape == (200, 13)
+
+
+def test_changing_l_redoes_clustering_onward_only(work):
+    steps = redone(run(work, "--name=x", sets=["num_units=6"]))
+    assert steps[:2] == ["cluster", "train_units"]
+    assert {"tokenize_speech", "train_lm", "score", "classify", "evaluate", "pack_model"} <= set(steps)
+
+
+def test_the_step_scripts_by_hand_give_the_same_results(finished, corpus, tmp_path):
+    exp, options = tmp_path / "exp/x", [f"--set={each}" for each in MADE_UP]
+    call(
+        [sys.executable, ROOT / "steps/configure.py", exp, "--recipe=folders", f"--corpus={corpus}", *options]
+    )
+    assert "earlier steps" in call([sys.executable, ROOT / "steps/prepare_data.py", exp], fails=True).stderr
+    for step in STEPS:
+        call([sys.executable, ROOT / f"steps/{step}.py", exp, "--nj=2"])
+    assert outcome(tmp_path) == outcome(finished)
+    call([sys.executable, ROOT / "steps/configure.py", exp, "--set=num_units=6"])
+    assert (
+        "has to be run again first"
+        in call([sys.executable, ROOT / "steps/remove_bias.py", exp], fails=True).stderr
+    )
+
+
+def test_a_run_killed_in_every_stage_ends_with_the_same_results(finished, corpus, tmp_path):
+    options = ["--recipe=folders", f"--corpus={corpus}", "--nj=2"]
+    signs = ["data/x/.partial.train", "exp/x/.shards.extract_features/extract_features/partial-0"]
+    signs += ["exp/x/.shards.segment/segment/partial-0", "exp/x/.shards.cluster/cluster/0"]
+    signs += [
+        "exp/x/.shards.train_units/pass 2 of 3/0",
+        "exp/x/.shards.tokenize_speech/tokenize_speech/partial-0",
+    ]
+    signs += [
+        "exp/x/.shards.train_lm/train_lm/0",
+        "exp/x/.shards.score/score/partial-0",
+        "exp/x/.partial.bias",
+    ]
+    signs += ["exp/x/.partial.classifiers", "exp/x/.shards.evaluate"]
+    for number, sign in enumerate(signs):
+        process = start(tmp_path, *options, sets=MADE_UP)
+        wait_for(lambda: (tmp_path / sign).exists() or process.poll() is not None)  # noqa: B023
+        (os.kill if number % 3 == 1 else os.killpg)(process.pid, signal.SIGKILL)
+        assert process.wait() == -signal.SIGKILL
+    run(tmp_path, "--name=x")
+    assert outcome(tmp_path) == outcome(finished)
+
+
+def test_a_truncated_archive_is_refused_by_stage_and_mended_by_a_rerun(work, finished):
+    os.truncate(work / "exp/x/segments/R10/centroids.ark", 1000)
+    message = run(work, "--name=x", "--stage=4", fails=True).stderr
+    assert "stage 2" in message
+    assert "centroids.ark" in message
+    assert redone(run(work, "--name=x"))[0] == "segment"
+    assert outcome(work) == outcome(finished)
+
+
+def test_stage_redoes_from_there_to_the_stop_stage(work):
+    assert redone(run(work, "--name=x", "--stage=8", "--stop-stage=9")) == ["remove_bias", "classify"]
+
+
+def test_another_corpus_under_the_same_name_is_refused(work, tmp_path):
+    before = outcome(work)
+    assert "--name" in run(work, "--name=x", f"--corpus={tmp_path}", fails=True).stderr
+    assert outcome(work) == before
+
+
+def test_a_corpus_that_gains_loses_or_changes_a_file_is_read_again(tmp_path):
+    corpus = made_up_corpus(tmp_path / "corpus", speakers=3, clips=2)
+
+    def features():
+        run(tmp_path, "--recipe=folders", f"--corpus={corpus}", "--stop-stage=1", sets=MADE_UP)
+        return (tmp_path / "exp/folders/features/feats.ark").read_bytes()
+
+    first = features()
+    write_audio(corpus / "one/s0/0.wav", made_up_speech(1, 99), 8000)
+    changed = features()
+    assert len(changed) == len(first)
+    assert changed != first
+    write_audio(corpus / "one/s0/new.wav", made_up_speech(1, 98), 8000)
+    assert b"new" in features()
+    (corpus / "one/s0/new.wav").unlink()
+    assert features() == changed
+
+
+def test_a_full_disk_leaves_the_model_and_no_results_that_look_current(work, finished):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    assert "error:" in run(work, "--name=x", "--stage=1", fails=True, preexec_fn=small_disk).stderr
+    assert not (work / "exp/x/results.json").exists()
+    assert (work / "exp/x/model/model.json").read_bytes() == (
+        finished / "exp/x/model/model.json"
+    ).read_bytes()
+    run(work, "--name=x")
+    assert outcome(work) == outcome(finished)
+
+
+def test_a_second_run_is_refused_and_ctrl_c_ends_the_first_quietly(work):
+    process = start(work, "--stage=4", "--nj=2", sets=["viterbi_passes=100", "num_gaussians=64"])
+    wait_for((work / "exp/x/.shards.train_units/examples/0").exists)
+    os.killpg(process.pid, signal.SIGSTOP)
+    assert "another run" in run(work, "--name=x", fails=True).stderr
+    os.killpg(process.pid, signal.SIGINT)
+    os.killpg(process.pid, signal.SIGCONT)
+    assert process.communicate()[1].strip() == "interrupted"
+    assert process.returncode
+
+
+def test_a_killed_worker_is_reported_and_only_missing_shards_are_redone(work):
+    def children(pid):
+        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+    process = start(work, "--stage=4", "--stop-stage=4", "--nj=2", sets=["viterbi_passes=40"])
+    wait_for((work / "exp/x/.shards.train_units/pass 2 of 42/0").exists)
+    os.kill(int(children(children(process.pid)[0])[0]), signal.SIGKILL)
+    assert "was killed" in process.communicate()[1]
+    run(work, "--name=x", "--stop-stage=4")
+    assert "pass 1 of 42: 0 of 4 shards to do" in (work / "exp/x/log/train_units.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--set=num_unit=3"], "did you mean 'num_units'"),
+        (["--set=num_units=99999"], "from 2 to 1000"),
+        (["--set=systems=pswr"], "did you mean"),
+        (["--set=systems=ppr-a"], "needs transcripts"),
+        (["--set=num_units=1000"], "lower num_units"),
+        (["--set=tokenizer_language=fr"], "outside_languages"),
+        (["--recipe=none"], "no recipe 'none'"),
+        (["--stage=11"], "from 0 to 10"),
+        (["--nj=many"], "number of jobs"),
+        (["--name=../x"], "plain folder name"),
+        (["--name=new", "--stage=3"], "stage 0"),
+        (["--name=new", "--recipe=folders"], "--corpus"),
+        (["--name=new", "--corpus=/no/such/place"], "does not exist"),
+    ],
+)
+def test_a_wrong_option_gets_a_message(work, options, message):
+    assert message in run(work, "--name=x", *options, fails=True).stderr

@@ -1,0 +1,99 @@
+"""The same shards on a real one-node Slurm, which the test starts on the loopback address."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from runs import ENVIRONMENT, MADE_UP, call, command_for, made_up_corpus, results, run
+
+pytestmark = pytest.mark.peers
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """The environment in which Slurm's commands find the cluster."""
+    root = Path(tempfile.mkdtemp(prefix="slurm"))
+    root.chmod(0o755)
+    (root / "key").write_bytes(os.urandom(64))
+    (root / "key").chmod(0o600)
+    user, host = getpass.getuser(), socket.gethostname().partition(".")[0]
+    lines = [
+        f"ClusterName=test\nSlurmctldHost={host}(127.0.0.1)\nSlurmUser={user}\nSlurmdUser={user}",
+        f"SlurmctldPort={free_port()}\nSlurmdPort={free_port()}\nAuthInfo=socket={root}/munge",
+        "ProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\nMpiDefault=none\nReturnToService=2",
+        "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\nSlurmdParameters=config_overrides",
+        "SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\nSchedulerParameters=batch_sched_delay=0,sched_interval=1",
+        f"StateSaveLocation={root}\nSlurmdSpoolDir={root}/spool\nSlurmctldPidFile={root}/c.pid\nSlurmdPidFile={root}/d.pid",
+        f"NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000\nPartitionName=small Nodes={host} Default=YES State=UP",
+    ]
+    (root / "slurm.conf").write_text("\n".join(lines) + "\n")
+    environment = {
+        **ENVIRONMENT,
+        "SLURM_CONF": str(root / "slurm.conf"),
+        "PATH": f"{os.environ['PATH']}:/usr/sbin",
+    }
+    munge = [
+        f"--{name}={root}/{file}"
+        for name, file in (
+            ("socket", "munge"),
+            ("key-file", "key"),
+            ("pid-file", "m.pid"),
+            ("seed-file", "seed"),
+        )
+    ]
+    daemons = []
+    try:
+        for command in (["munged", "--foreground", "--force", *munge], ["slurmctld", "-D"], ["slurmd", "-D"]):
+            with (root / f"{command[0]}.log").open("w") as log:
+                daemons.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
+            time.sleep(1)
+        for _ in range(60):
+            if "idle" in call(["sinfo"], env=environment).stdout:
+                break
+            time.sleep(0.5)
+        yield environment
+    finally:
+        for daemon in reversed(daemons):
+            daemon.terminate()
+            daemon.wait()
+        shutil.rmtree(root)
+
+
+def test_slurm_gives_the_local_results_and_redoes_only_a_cancelled_shard(cluster, tmp_path):
+    corpus = made_up_corpus(tmp_path / "corpus", speakers=10)
+    options = ["--recipe=folders", f"--corpus={corpus}"]
+    run(tmp_path, *options, "--name=local", sets=MADE_UP)
+    options += ["--name=slurm", "--cmd=slurm", "--nj=4"]
+    refused = run(tmp_path, *options, sets=[*MADE_UP, "slurm_partition=none"], fails=True, env=cluster)
+    assert "Slurm refused" in refused.stderr
+    run(tmp_path, *options, "--stop-stage=2", sets=["slurm_partition=small"], env=cluster)
+
+    command = list(map(str, command_for(tmp_path, *options)))
+    process = subprocess.Popen(
+        command, env=cluster, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+    while not (
+        queued := call(["squeue", "-hr", "--name=sublid-cluster", "-o%i"], env=cluster).stdout.split()
+    ):
+        assert process.poll() is None
+    call(["scancel", max(queued)], env=cluster)
+    assert "failed or was pre-empted" in process.communicate()[1]
+
+    run(tmp_path, *options, env=cluster)
+    assert "1 of 4 shards to do" in (tmp_path / "exp/slurm/log/cluster.log").read_text()
+    assert results(tmp_path / "exp/slurm")["systems"] == results(tmp_path / "exp/local")["systems"]
+    assert (tmp_path / "exp/slurm/scores.tsv").read_text() == (tmp_path / "exp/local/scores.tsv").read_text()
+
+    failed = run(tmp_path, *options, sets=["num_units=1000"], fails=True, env=cluster)
+    assert "lower num_units" in failed.stderr
