@@ -5,6 +5,7 @@ Options that this script does not know go to run.sh, such as --recipe ogi_ts or 
 """
 
 import argparse
+import csv
 import json
 import subprocess
 from pathlib import Path
@@ -13,11 +14,32 @@ import numpy as np
 
 from sublid.errors import reported
 from sublid.evaluation.results import format_table, summarise
-from sublid.io.tables import read_table
+from sublid.io.tables import read_table, write_table
 from sublid.items import Item
 from sublid.running.files import log_posteriors_of
 from sublid.running.layout import run_command
 from sublid.running.run import Run
+
+
+def with_text(task: Path, work_dir: Path) -> Path:
+    """A copy of the task's manifest, with the sentences of those clips that lie in a Common Voice locale."""
+    rows = [
+        row | {"path": str((task.parent / row["path"]).resolve())}
+        for _, row in read_table(task, ("path", "fold"))
+    ]
+    sentences = {}
+    for locale in {Path(row["path"]).parent.parent for row in rows}:
+        if (locale / "validated.tsv").exists():
+            with (locale / "validated.tsv").open(encoding="utf-8-sig") as table:
+                for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE):
+                    sentences[str(locale / "clips" / row["path"])] = row["sentence"]
+    copy = work_dir / "data" / task.name
+    if sentences and not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        write_table(
+            copy, [*rows[0], "text"], ([*row.values(), sentences.get(row["path"], "")] for row in rows)
+        )
+    return copy if sentences else task
 
 
 def run_folds(
@@ -71,8 +93,12 @@ def main() -> None:
     parser.add_argument("task", type=Path, help="a manifest with a fold column")
     parser.add_argument("--work-dir", type=Path, default=Path())
     parser.add_argument("--name", default="accuracy", help="the start of the runs' names")
+    parser.add_argument(
+        "--transcribed", action="store_true", help="add the clips' sentences, for phone systems"
+    )
     arguments, options = parser.parse_known_args()
-    results = pooled_results(run_folds(arguments.task, arguments.work_dir, arguments.name, options))
+    task = with_text(arguments.task, arguments.work_dir) if arguments.transcribed else arguments.task
+    results = pooled_results(run_folds(task, arguments.work_dir, arguments.name, options))
     path = arguments.work_dir / "exp" / f"{arguments.name}-{arguments.task.stem}.json"
     path.write_text(json.dumps(results, indent=1) + "\n")
     print(f"{format_table(results)}\n\nAll figures: {path}")

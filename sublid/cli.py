@@ -7,7 +7,7 @@ from importlib import import_module
 
 from sublid.errors import reported
 from sublid.running.layout import run_command
-from sublid.running.processes import limit_threads_at_import
+from sublid.running.processes import prepare_process
 
 COMMANDS = {
     "run": (None, "train and evaluate: run.sh with this Python"),
@@ -33,7 +33,7 @@ def main() -> None:
     with reported():
         if module is None:
             os.execvpe("bash", *run_command(sys.argv[2:]))
-        limit_threads_at_import()
+        prepare_process()
         command = import_module(module)
         parser = argparse.ArgumentParser(f"sublid {name}", description=f"{about.capitalize()}.")
         command.add_arguments(parser)

@@ -22,7 +22,7 @@ from sublid.io.source import Source
 from sublid.io.store import load_json
 from sublid.settings import make_settings
 from sublid.systems.decisions import Decider
-from sublid.systems.linear_scores import is_unknown, linear_score, rows_of
+from sublid.systems.linear_scores import linear_score, novelty_margin, rows_of
 from sublid.systems.parts import Parts
 from sublid.systems.plan import FUSION, Plan, Score, Tokenizer, decoded_tokenizers, tokenizers_of
 
@@ -117,7 +117,7 @@ class Model:
                 Span(round(start, 2), round(end, 2), names[number])
                 for start, end, number in join_spans(times, path)
             ]
-        unknown = not force and is_unknown(self.parts, features)
+        unknown = not force and novelty_margin(self.parts, features) > 0
         language = None if unknown else names[int(posteriors.argmax())]
         scores = dict(zip(names, posteriors.tolist()))
         return Identification(language, scores, seconds, "unknown language" if unknown else None, spans)

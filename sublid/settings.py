@@ -97,7 +97,7 @@ class Settings:
     lm_weight: float = _key(7, 1.0, "weight of the n-gram in joint decoding", (0, 100))
     insertion_penalty: float = _key(7, 0.0, "cost of a unit in joint decoding", (-100, 100))
     beam: float = _key(7, 200.0, "beam of the search above bigrams and over segments; `inf` is exact", (1, float("inf")))
-    string_length: str = _key(7, "units", "what the length of a `pdphm-s` string counts", ("units", "phones"))
+    string_length: str = _key(7, "phones", "what the length of a `pdphm-s` string counts", ("units", "phones"))
 
     fit_on: str = _key(8, "dev", "the split that sets bias, classifiers and fusion", ("dev", "train"))
     remove_bias: bool = _key(9, True, "the maximum-likelihood classifier sees scores with their bias removed")

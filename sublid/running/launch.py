@@ -21,7 +21,7 @@ def main(mode: str, stage: str, script: str, exp: str, *options: str) -> None:
         print(f"  {name}: up to date")
     else:
         print(f"  {name}", flush=True)
-        processes.limit_threads_at_import()
+        processes.prepare_process()
         processes.die_with_parent()
         sys.argv = [script, exp, *options]
         runpy.run_path(script, run_name="__main__")

@@ -1,7 +1,9 @@
 """Worker processes, their threads, and the lock of a run."""
 
 import argparse
+import atexit
 import fcntl
+import gc
 import os
 import signal
 import sys
@@ -30,8 +32,14 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def limit_threads_at_import() -> None:
-    """Stops libraries that are not loaded yet from starting threads of their own."""
+def prepare_process() -> None:
+    """Before heavy imports: no library threads, and no time spent collecting the objects that imports make."""
+    _limit_threads_at_import()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def _limit_threads_at_import() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 
@@ -41,7 +49,7 @@ def use_one_thread() -> None:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1)
-    limit_threads_at_import()
+    _limit_threads_at_import()
 
 
 def lock(descriptor: int, exp: Path) -> None:

@@ -33,10 +33,10 @@ def linear_score(linear: Linear, rows: Iterable[Floats]) -> Floats:
     return np.average(np.array(scores, np.float64), axis=0, weights=seconds)
 
 
-def is_unknown(parts: Parts, features: Features) -> bool:
-    """Whether the speech is unlike every known language. Only `linear-encoder` can tell."""
+def novelty_margin(parts: Parts, features: Features) -> float:
+    """Above 0 if the speech is unlike every known language. Only `linear-encoder` can tell."""
     if "linear-encoder" not in parts.settings.systems:
-        return False
+        return -np.inf
     novelty, vectors = parts.arrays(NOVELTY, Novelty), features.pooled[:, 1:]
     scores = parts.arrays("linear/linear-encoder.npz", Linear).scores(vectors)
-    return bool(novelty.score(vectors, scores, features.pooled[:, 0]) > novelty.threshold)
+    return float(novelty.score(vectors, scores, features.pooled[:, 0]) - novelty.threshold)
