@@ -12,10 +12,9 @@ from sublid.items import Item
 from sublid.running.files import archive, blocks_of, parts_of, pieces_of, training_items
 from sublid.running.run import Run
 from sublid.running.step import Step, run_step
-from sublid.running.training import batches_in, collect, save_examples, train
+from sublid.running.training import batches_in, save_examples, train
 from sublid.systems.plan import Tokenizer
-from sublid.units.estimation import adapt, flat_inventory
-from sublid.units.statistics import BAUM_WELCH
+from sublid.units.estimation import flat_inventory
 
 
 def labelled_pieces(run: Run, tokenizer: Tokenizer, items: list[Item]) -> Iterator[tuple[Floats, Ints, Ints]]:
@@ -44,17 +43,8 @@ def main(step: Step) -> None:
     blocks = [(t, block) for t in tokenizers for block in blocks_of(training_items(step, t.language))]
     batches = batches_in(step.map(prepare, blocks, "examples"), tokenizers)
     streams = parts_of(step).frontend.streams
-    adapted = [tokenizer for tokenizer in tokenizers if tokenizer.language and settings.relevance]
-    flat = {
-        tokenizer: flat_inventory([f"u{unit}" for unit in range(tokenizer.num_units)], streams)
-        for tokenizer in tokenizers
-        if tokenizer not in adapted
-    }
-    inventories = train(step, flat, batches, settings.num_gaussians)
-    priors = {tokenizer: inventories[tokenizer.pooled] for tokenizer in adapted}
-    for tokenizer, statistics in collect(step, priors, batches, BAUM_WELCH, "adaptation"):
-        inventories[tokenizer] = adapt(priors[tokenizer], statistics, settings.relevance)
-    for tokenizer, inventory in inventories.items():
+    flat = {t: flat_inventory([f"u{unit}" for unit in range(t.num_units)], streams) for t in tokenizers}
+    for tokenizer, inventory in train(step, flat, batches, settings.num_gaussians).items():
         save_arrays(folder / f"{tokenizer.name}.npz", inventory)
 
 

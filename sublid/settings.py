@@ -73,7 +73,6 @@ class Settings:
     channel_languages: Words = _key(3, (), "tokenizer languages of `p-swrlm` and `p-prlm`; empty is every one available")
     tokenizer_language: str = _key(3, "", "tokenizer language of `swrlm` and `prlm`; empty pools all languages (`prlm`: the first transcribed)")
     systems: Words = _key(3, ("auto",), "the systems to build")
-    relevance: float = _key(3, 0.0, "above 0, a language's units are the pooled ones adapted with this relevance factor", (0, 1e4))
 
     num_gaussians: int = _key(4, 8, "Gaussians a state of a sub-word unit", (1, 256))
     phone_gaussians: int = _key(4, 4, "Gaussians a state and stream of a phone", (1, 256))

@@ -81,7 +81,7 @@ def _accumulate(run: Run, block: tuple[Path, Path, int], folder: Path) -> None:
     save_arrays(folder / "statistics.npz", accumulate(inventory, examples, method))
 
 
-def collect(
+def _collect(
     step: Step, inventories: Mapping[Tokenizer, Inventory], batches: Batches, method: int, label: str
 ) -> Iterator[tuple[Tokenizer, Statistics]]:
     """One E step over each inventory's batches, summed in their order."""
@@ -120,7 +120,7 @@ def train(
     passes = schedule(num_gaussians, settings.viterbi_passes, settings.baum_welch_passes, extra_passes)
     for number, (size, method) in enumerate(passes):
         next_size = passes[min(number + 1, len(passes) - 1)][0]
-        for tokenizer, statistics in collect(
+        for tokenizer, statistics in _collect(
             step, inventories, batches, method, f"pass {number + 1} of {len(passes)}"
         ):
             frames = statistics.counts[0].sum(axis=-1)

@@ -64,10 +64,6 @@ class Tokenizer:
         stem = f"{self.kind}-{file_name(self.language)}" if self.language else "pooled"
         return stem if self.kind == PHONE else f"{stem}-R{self.segment_rate:g}-L{self.num_units}"
 
-    @property
-    def pooled(self) -> "Tokenizer":
-        return Tokenizer(self.kind, POOLED, self.segment_rate, self.num_units)
-
 
 @dataclass(frozen=True)
 class Score:
@@ -148,9 +144,7 @@ class Plan:
 
     @cached_property
     def subword_tokenizers(self) -> tuple[Tokenizer, ...]:
-        """With the pooled inventories that others are adapted from."""
-        used = {tokenizer for tokenizer in tokenizers_of(self.scores) if tokenizer.kind == SUBWORD}
-        return tuple(sorted(used | {tokenizer.pooled for tokenizer in used if self._settings.relevance}))
+        return tuple(tokenizer for tokenizer in tokenizers_of(self.scores) if tokenizer.kind == SUBWORD)
 
     @cached_property
     def phone_tokenizers(self) -> tuple[Tokenizer, ...]:
