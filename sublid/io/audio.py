@@ -129,7 +129,11 @@ def _unit_scale(block: Floats) -> Floats:
         scaled = np.ascontiguousarray(block.T, np.float32)
     if block.dtype.kind != "f":
         full_scale = 2.0 ** (15 if block.itemsize == 8 else 8 * block.itemsize - 1)
-        scaled = scaled / np.float32(full_scale) - np.float32(block.dtype.kind == "u")
+        scaled *= np.float32(1 / full_scale)
+        if block.dtype.kind == "u":
+            scaled -= 1
+        if block.itemsize < 8:
+            return scaled
     peak = max(float(scaled.max()), -float(scaled.min()))
     if not math.isfinite(peak):
         raise AudioError("holds NaN or infinite samples")

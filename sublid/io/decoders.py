@@ -179,6 +179,7 @@ def _sndfile_recording(sound: Any, stated_frames: int) -> Recording:
         _check_complete(int(sizes[2]), stated_bytes if stated_bytes < _STREAMED_BYTES else 0)
     _check_complete(sound.frames, stated_frames)
     known_frames = sound.frames if sound.frames < 2**62 else 0
+    kind = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts faster than libsndfile
 
     def blocks(first: int, size: int) -> Iterator[Floats]:
         if first >= sound.frames:
@@ -187,7 +188,7 @@ def _sndfile_recording(sound: Any, stated_frames: int) -> Recording:
             # libsndfile misplaces a seek into the last page of an Ogg stream.
             landing = min(first, sound.frames - _OGG_PAGE_FRAMES) if sound.format == "OGG" else first
             reached = sound.seek(landing) if landing > 0 else 0
-            while len(block := sound.read(min(size, sound.frames - reached), "float32", always_2d=True)):
+            while len(block := sound.read(min(size, sound.frames - reached), kind, always_2d=True)):
                 yield block[max(0, first - reached) :]
                 reached += len(block)
         except soundfile.LibsndfileError as error:
