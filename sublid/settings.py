@@ -35,7 +35,7 @@ class Settings:
     train_corpora: Table = _key(0, {}, "a separate training corpus for a language", path=True)
     languages: Words = _key(0, (), "the languages to identify; empty takes all")
     outside_languages: Words = _key(0, (), "languages that train a tokenizer and are not identified")
-    max_hours: float = _key(0, 5.0, "most hours a language; 0 is no cap", (0, 1e6))
+    max_hours: float = _key(0, 0.0, "most hours a language; 0 is no cap", (0, 1e6))
     max_clips: int = _key(0, 0, "most clips a speaker; 0 is no cap", (0, 10**9))
     dev_share: float = _key(0, 0.2, "share of the non-test speech held out as `dev`", (0, 0.9))
     test_share: float = _key(0, 0.2, "share of the speech held out as `test`", (0.01, 0.9))

@@ -65,7 +65,7 @@ def _score(
 
 def run(args: argparse.Namespace) -> int:
     model = open_model(args.model)
-    defaults = {"readers": _READERS, "cut_seconds": model.parts.settings.cut_seconds}
+    defaults = {"readers": _READERS, "max_hours": 5, "cut_seconds": model.parts.settings.cut_seconds}
     settings = make_settings(defaults | parse_assignments(args.set), "--set")
     if (args.output / "run.json").exists():
         raise SublidError(f"{args.output} holds a run's own results; choose another --output")
