@@ -11,9 +11,11 @@ from mock_corpora import write_audio
 from runs import ENVIRONMENT, ROOT, call, results, speaker_of
 
 from sublid.corpus.datadir import read_data_dir
+from sublid.decoding.decoder import Decoding
 from sublid.io.transcripts import read_ctm
 from sublid.running.files import archive, parts_of, speech_of, training_items
 from sublid.running.run import Run
+from sublid.systems.unit_scores import unit_tier
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -73,10 +75,13 @@ def test_the_whole_demo_names_unseen_voices_and_finds_the_synthesisers_boundarie
     }
     errors = []
     for tokenizer in demo.plan.phone_tokenizers:
-        ends = archive(demo, f"exp/alignments/{tokenizer.name}/ends")
+        units, ends = (archive(demo, f"exp/alignments/{tokenizer.name}/{name}") for name in ("units", "ends"))
         for item in training_items(demo, tokenizer.language):
-            ours = np.array(parts_of(demo).frontend.spans(speech_of(demo, item), ends[item.id])).ravel()
-            errors += [np.abs(ours - start).min() for start, _, _ in truth[stems[item.id]]]
+            aligned = Decoding(units[item.id], ends[item.id], 0)
+            ours = unit_tier(parts_of(demo), tokenizer, aligned, speech_of(demo, item))
+            for start, _, phone in truth[stems[item.id]]:
+                same = [abs(time - start) for time, _, name in ours if phone.startswith(name)]
+                errors.append(min(same, default=np.inf))
     share = np.mean(np.array(errors) <= 0.03)
     print(f"{share:.1%} of {len(errors)} phone starts are within 30 ms")
     assert share >= 0.7
