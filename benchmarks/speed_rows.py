@@ -280,7 +280,7 @@ def _matching_beam(exact: dict[Path, Floats], keys: list[str], our_errors: int) 
 def experiment(bench: Bench) -> Iterator[Comparison]:
     """The size of the thesis's chapters 4 and 5, against Kaldi's decoding alone."""
     rows = bench.recordings(SIX, {"train": bench.count(622, 24), "test": bench.count(120, 6)}, 8000)
-    bench.run("ogi_ts_chapter4", rows, 0, systems="subword,subword-gc-md,fusion")
+    bench.run("ogi_ts", rows, 0, num_units=50, num_gaussians=6, systems="subword,subword-gc-md,fusion")
     cpu = time_command(*bench.run_sh("--stage", "1"))
     name = "thesis-size experiment, stages 1 to 10"
     yield replace(_against_exact_search(bench, Run(bench.exp), name, cpu, 2, bench.count(12)), ceiling=0)
