@@ -101,7 +101,8 @@ def main() -> None:
     parser.add_argument("--work-dir", type=Path, default=Path())
     parser.add_argument("--name", default="accuracy", help="the start of the runs' names")
     arguments, options = parser.parse_known_args()
-    judged, hits = defaultdict(list), []
+    judged: dict[str, list[tuple[Floats, float, str]]] = defaultdict(list)
+    hits = []
     folders = run_folds(arguments.task, arguments.work_dir, arguments.name, options)
     for number, folder in enumerate(folders):
         model, fold = Model(folder / "model"), folder.name.rpartition("-")[2]

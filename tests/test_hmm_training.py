@@ -5,7 +5,7 @@ import pytest
 from hmm_oracles import gaussian_scores, paths, random_inventory, sample_frames, state_scores
 from scipy.special import logsumexp, softmax
 
-from sublid.units.estimation import adapt, flat_inventory, split_mixtures, update
+from sublid.units.estimation import flat_inventory, split_mixtures, update
 from sublid.units.statistics import BAUM_WELCH, EVEN, VITERBI, accumulate, group_by_unit
 
 
@@ -101,9 +101,3 @@ def test_constant_frames_and_unseen_units_keep_usable_models():
     np.testing.assert_allclose(inventory.variances[:, 0].ravel(), [0.25, 0.25, 25], rtol=1e-4)
     np.testing.assert_allclose(inventory.means[:, 0].ravel(), [0, 10, 5], atol=1e-3)
     np.testing.assert_allclose(inventory.stay[:, 0], [0.75, 0.75, 0.5], atol=1e-4)
-
-
-def test_adaptation_weighs_the_pooled_mean_as_so_many_frames():
-    flat = flat_inventory(["seen", "unseen"], [1])
-    statistics = accumulate(flat, group_by_unit(np.full((6, 1), 5.0), np.array([0]), np.array([6])), EVEN)
-    np.testing.assert_allclose(adapt(flat, statistics, 8).means.squeeze(), [[1, 1, 1], [0, 0, 0]], atol=1e-4)

@@ -45,8 +45,9 @@ def summarise(
             **_figures(test, scores),
             **dict.fromkeys(["interval", "cavg_interval", "cross_entropy_interval"]),
             "train_accuracy": splits["train"].accuracy(scores),
+            "train_per_language": _by_language(languages, splits["train"], scores)["per_language"],
             "dev_accuracy": splits["dev"].accuracy(scores),
-            "cuts": {length: _cut_figures(trials, scores) for length, trials in cuts.items()},
+            "cuts": {length: _cut_figures(languages, trials, scores) for length, trials in cuts.items()},
             **_by_language(languages, test, scores),
         }
     comparisons = (
@@ -75,9 +76,12 @@ def _figures(trials: Trials, log_posteriors: Floats) -> Results:
     }
 
 
-def _cut_figures(cuts: Trials, log_posteriors: Floats) -> Results | None:
+def _cut_figures(languages: Sequence[str], cuts: Trials, log_posteriors: Floats) -> Results | None:
     spoken = cuts.with_speech()
-    return {"count": len(spoken), **_figures(spoken, log_posteriors)} if len(spoken) else None
+    if not len(spoken):
+        return None
+    per_language = _by_language(languages, spoken, log_posteriors)["per_language"]
+    return {"count": len(spoken), **_figures(spoken, log_posteriors), "per_language": per_language}
 
 
 def _by_language(languages: Sequence[str], test: Trials, log_posteriors: Floats) -> Results:

@@ -95,8 +95,9 @@ def _recorder(args: argparse.Namespace) -> Callable[["Speaker", list[Prompt]], N
         raise SublidError("--raw-rate describes standard input. Use it with `--input -`.")
     if args.input is None:
         return partial(record_live, card=SoundCard(args.device, args.output_device))
-    if args.input == "-":
-        chunks = metered(standard_input(args.raw_rate))
-    else:
-        chunks = stream_audio(Source(args.input), SAMPLE_RATE)
+    chunks = (
+        metered(standard_input(args.raw_rate))
+        if args.input == "-"
+        else stream_audio(Source(args.input), SAMPLE_RATE)
+    )
     return partial(record_stream, chunks=chain(list(islice(chunks, 1)), chunks), is_file=args.input != "-")

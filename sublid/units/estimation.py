@@ -1,4 +1,4 @@
-"""The M step: new HMM parameters from statistics, mixture splitting and adaptation."""
+"""The M step: new HMM parameters from statistics, and mixture splitting."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -77,9 +77,3 @@ def split_mixtures(
             means[unit, state, new, part] = means[unit, state, old, part] + step
             means[unit, state, old, part] -= step
     return replace(inventory, weights=weights, means=means, variances=variances)
-
-
-def adapt(pooled: Inventory, statistics: Statistics, relevance: float) -> Inventory:
-    """Maximum a posteriori means: the pooled ones count as `relevance` frames of a language's speech."""
-    counts = _counts_by_dimension(statistics.counts, pooled.streams)
-    return replace(pooled, means=(statistics.sums + relevance * pooled.means) / (counts + relevance))
