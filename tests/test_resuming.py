@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,10 @@ from runs import (
     run,
 )
 
+from sublid.errors import SublidError
 from sublid.io.archive import read_entry
+from sublid.running.layout import write_json
+from sublid.running.step import Step
 
 
 @pytest.fixture(scope="module")
@@ -100,21 +104,21 @@ def test_the_step_scripts_by_hand_give_the_same_results(finished, corpus, tmp_pa
 
 def test_a_run_killed_in_every_stage_ends_with_the_same_results(finished, corpus, tmp_path):
     options = ["--recipe=folders", f"--corpus={corpus}", "--nj=2"]
-    signs = ["data/x/.partial.train", "exp/x/.shards.extract_features/extract_features/partial-0"]
-    signs += ["exp/x/.shards.segment/segment/partial-0", "exp/x/.shards.cluster/cluster/0"]
+    signs = ["data/x/.partial.train", "exp/x/.shards.extract_features/extract_features/partial-0*"]
+    signs += ["exp/x/.shards.segment/segment/partial-0*", "exp/x/.shards.cluster/cluster/0"]
     signs += [
         "exp/x/.shards.train_units/pass 2 of 3/0",
-        "exp/x/.shards.tokenize_speech/tokenize_speech/partial-0",
+        "exp/x/.shards.tokenize_speech/tokenize_speech/partial-0*",
     ]
     signs += [
         "exp/x/.shards.train_lm/train_lm/0",
-        "exp/x/.shards.score/score/partial-0",
+        "exp/x/.shards.score/score/partial-0*",
         "exp/x/.partial.bias",
     ]
     signs += ["exp/x/.partial.classifiers", "exp/x/.shards.evaluate"]
     for number, sign in enumerate(signs):
         process = start(tmp_path, *options, sets=MADE_UP)
-        wait_for(lambda: (tmp_path / sign).exists() or process.poll() is not None)  # noqa: B023
+        wait_for(lambda: glob(str(tmp_path / sign)) or process.poll() is not None)  # noqa: B023, PTH207
         (os.kill if number % 3 == 1 else os.killpg)(process.pid, signal.SIGKILL)
         assert process.wait() == -signal.SIGKILL
     run(tmp_path, "--name=x")
@@ -128,6 +132,13 @@ def test_a_truncated_archive_is_refused_by_stage_and_mended_by_a_rerun(work, fin
     assert "centroids.ark" in message
     assert redone(run(work, "--name=x"))[0] == "segment"
     assert outcome(work) == outcome(finished)
+
+
+def test_a_shard_that_a_job_of_an_older_run_delivers_is_not_used(work):
+    step = Step(work / "exp/x", "cluster", 1, "local")
+    write_json(step.scratch / "cluster/0/reads.json", {"setting:seed": "7"})
+    with pytest.raises(SublidError, match="setting seed changed"):
+        step.map(None, [None])
 
 
 def test_stage_redoes_from_there_to_the_stop_stage(work):
@@ -209,7 +220,8 @@ def test_a_killed_worker_is_reported_and_only_missing_shards_are_redone(work):
         (["--name=../x"], "plain folder name"),
         (["--name=new", "--stage=3"], "stage 0"),
         (["--name=new", "--recipe=folders"], "--corpus"),
-        (["--name=new", "--corpus=/no/such/place"], "does not exist"),
+        (["--name=new", "--recipe=folders", "--corpus=/no/such/place"], "does not exist"),
+        (["--name=new", "--corpus=."], "add --recipe folders"),
     ],
 )
 def test_a_wrong_option_gets_a_message(work, options, message):

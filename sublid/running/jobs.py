@@ -1,5 +1,6 @@
 """Runs a step's shards here or on Slurm. A shard's folder appears only when it is complete."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sublid.errors import SublidError
 from sublid.running import processes
-from sublid.running.layout import remove, write_json
+from sublid.running.layout import write_json
 from sublid.running.run import Run
 
 if TYPE_CHECKING:
@@ -35,13 +36,14 @@ def run_shards(step: "Step", function: Work, shards: list[Shard], label: str) ->
 
 
 def _run_shard(run: Run, function: Work, block: Any, folder: Path) -> None:
-    partial = folder.with_name(f"partial-{folder.name}")
-    remove(partial)
+    # A Slurm job can outlive its run, and meet the next run's job on the same shard.
+    partial = folder.with_name(f"partial-{folder.name}-{os.urandom(4).hex()}")
     partial.mkdir(parents=True)
     function(run, block, partial)
     run.note_code()
     write_json(partial / "reads.json", run.reads)
-    partial.rename(folder)
+    if not folder.is_dir():
+        partial.rename(folder)
 
 
 _worker_run = cache(Run)

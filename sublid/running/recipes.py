@@ -104,6 +104,8 @@ def configure(exp: Path, recipe: str, corpus: str, assignments: Iterable[str]) -
     )
     for system in settings.systems:
         split_system_name(system)
+    if corpus and recipe == "demo":
+        raise SublidError("the demo recipe makes its own speech; for a corpus, add --recipe folders")
     corpus = _choose_corpus(exp, corpus, old["corpus"])
     if old["location"] != str(exp):
         repoint_indexes(exp, exp)

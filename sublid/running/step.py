@@ -67,7 +67,12 @@ class Step(Run):
         write_json(self.scratch / (label or self.name) / "reads.json", self.reads)
         run_shards(self, function, list(zip(blocks, folders)), label or self.name)
         for folder in folders:
-            self.reads.update(read_json(folder / "reads.json"))
+            for key, value in read_json(folder / "reads.json").items():
+                self.note(key)
+                if self.reads[key] != value:
+                    raise SublidError(
+                        f"{key.replace(':', ' ', 1)} changed while {self.name} was running; run again"
+                    )
         return folders
 
     def begin(self, script: Path) -> None:
@@ -83,6 +88,8 @@ class Step(Run):
         ):
             remove(self.scratch)
         self.scratch.mkdir(exist_ok=True)
+        for unfinished in list(self.scratch.glob("*/partial-*")):
+            remove(unfinished)
 
     def commit(self) -> None:
         self.note_code()
