@@ -60,8 +60,8 @@ def main(step: Step) -> None:
     def locate(name: str) -> Path:
         return folder if name == "classifiers" else step.input(f"exp/{name}")
 
-    decider = Decider(Parts(locate, settings, lambda: plan.languages), plan.systems, plan.fuses)
-    for name in decider.names:
+    decider = Decider(Parts(locate, settings, lambda: plan.languages), plan.systems)
+    for name in plan.system_names:
         log_posteriors = zip(items, decider.log_posteriors(name, raw, seconds))
         write_archive(
             decisions / name, ((item.id, row) for item, row in log_posteriors if is_scored(step, item))

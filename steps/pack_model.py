@@ -8,7 +8,6 @@ from sublid.model import FORMAT, MANIFEST
 from sublid.running.step import Step, run_step
 from sublid.settings import shareable
 from sublid.systems.parts import FOLDERS
-from sublid.systems.plan import FUSION
 
 LEFT_OUT = ("*.arpa", "*.ark", "*.scp", "held_out.json", "summary.json")
 
@@ -17,9 +16,7 @@ def main(step: Step) -> None:
     folder, plan = step.output("exp/model"), step.plan
     for name in FOLDERS:
         shutil.copytree(step.input(f"exp/{name}"), folder / name, ignore=shutil.ignore_patterns(*LEFT_OUT))
-    settings = shareable(step.settings) | {
-        "systems": [system.name for system in plan.systems] + [FUSION] * plan.fuses
-    }
+    settings = shareable(step.settings) | {"systems": plan.system_names}
     manifest = {
         "format": FORMAT,
         "languages": plan.languages,

@@ -1,13 +1,11 @@
 #!/usr/bin/env python3
 """Stage 1: fixes the audio's band and, for the encoder, builds the network and its frames' projection."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from sublid.corpus.datadir import read_data_dir
 from sublid.errors import SublidError
-from sublid.features.views import chance
-from sublid.io.audio import stream_audio
+from sublid.features.views import chance, opening
 from sublid.io.store import load_json, save_arrays, save_json
 from sublid.items import in_blocks
 from sublid.running.step import Step, run_step
@@ -31,11 +29,7 @@ def prepare_encoder(step: Step, folder: Path, telephone: bool) -> None:
     sample = next(
         in_blocks(shuffled, lambda utterance: min(utterance.duration, CLIP_SECONDS), SAMPLE_SECONDS)
     )
-    sources = (
-        replace(u.audio, end=u.audio.start + CLIP_SECONDS) if u.duration > CLIP_SECONDS else u.audio
-        for u in sample
-    )
-    recordings = (stream_audio(source, frontend.sample_rate, settings.allow_pipes) for source in sources)
+    recordings = ([opening(u, CLIP_SECONDS, frontend.sample_rate, settings.allow_pipes)] for u in sample)
     projection = frontend.fit_projection(recordings, settings.encoder_dimensions)
     if projection is None:
         raise SublidError(

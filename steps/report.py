@@ -9,9 +9,9 @@ import numpy as np
 from sublid.corpus.datadir import read_data_dir
 from sublid.corpus.utterance import Utterance
 from sublid.evaluation.control import background, channel_control
-from sublid.evaluation.exhibits import make_example, opening
+from sublid.evaluation.exhibits import make_example
 from sublid.evaluation.report import write_report
-from sublid.features.views import chance
+from sublid.features.views import chance, opening
 from sublid.io.archive import Archive, merge_archives, write_archive
 from sublid.io.store import load_json
 from sublid.items import in_blocks

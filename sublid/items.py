@@ -1,7 +1,7 @@
 """Items: the utterances of a run and the views (cuts, crops, copies) that are made of them."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -41,7 +41,7 @@ def read_items(path: Path) -> list[Item]:
         return [Item(*json.loads(line)) for line in lines]
 
 
-def in_blocks(things: Sequence[T], size: Callable[[T], float], limit: float) -> Iterator[list[T]]:
+def in_blocks(things: Iterable[T], size: Callable[[T], float], limit: float) -> Iterator[list[T]]:
     """Consecutive groups whose sizes add up to about `limit`, whatever the number of jobs."""
     block: list[T] = []
     total = 0.0

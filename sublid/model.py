@@ -76,8 +76,8 @@ class Model:
         except (KeyError, TypeError, AttributeError) as error:
             raise SublidError(f"{root / MANIFEST} is damaged ({error!r})") from None
         self.parts = Parts(root.joinpath, settings, lambda: self.languages)
-        self._decider = Decider(self.parts, plan.systems, plan.fuses)
-        self.systems: list[str] = self._decider.names
+        self._decider = Decider(self.parts, plan.systems)
+        self.systems: list[str] = plan.system_names
         self.tokenizers: list[Tokenizer] = tokenizers_of(plan.scores)
 
     def identify(

@@ -1,25 +1,14 @@
 """The example that the report draws."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-import numpy as np
-
-from sublid.arrays import Floats
 from sublid.corpus.utterance import Utterance
 from sublid.evaluation.report import Example
-from sublid.io.audio import stream_audio
+from sublid.features.views import opening
 from sublid.model import Model
 
 _EXAMPLE_SECONDS = 5
 _MOST_TIERS = 3
-
-
-def opening(utterance: Utterance, seconds: float, sample_rate: int, allow_pipes: bool) -> Floats:
-    """At most the first `seconds` of an utterance."""
-    audio = utterance.audio
-    source = replace(audio, end=audio.start + seconds) if utterance.duration > seconds else audio
-    return np.concatenate(list(stream_audio(source, sample_rate, allow_pipes)))
 
 
 def make_example(model: Model, utterances: Sequence[Utterance], allow_pipes: bool) -> Example | None:

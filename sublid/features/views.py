@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from sublid.arrays import Floats
 from sublid.corpus.ids import digest
 from sublid.corpus.utterance import Utterance
@@ -32,6 +34,13 @@ class Audio:
 
     def __iter__(self) -> Iterator[Floats]:
         return self._stream() if self._kept is None else iter(self._kept)
+
+
+def opening(utterance: Utterance, seconds: float, sample_rate: int, allow_pipes: bool) -> Floats:
+    """At most the first `seconds` of an utterance."""
+    audio = utterance.audio
+    source = replace(audio, end=audio.start + seconds) if utterance.duration > seconds else audio
+    return np.concatenate(list(stream_audio(source, sample_rate, allow_pipes)))
 
 
 def whole_item(utterance: Utterance) -> Item:

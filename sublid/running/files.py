@@ -17,7 +17,7 @@ from sublid.io.store import save_arrays
 from sublid.items import CUT, SPEED, WHOLE, Item, in_blocks, read_items
 from sublid.running.run import Run
 from sublid.systems.parts import Parts
-from sublid.systems.plan import FUSION, Tokenizer
+from sublid.systems.plan import Tokenizer
 
 if TYPE_CHECKING:
     from sublid.decoding.decoder import Decoding
@@ -171,7 +171,7 @@ def log_posteriors_of(run: Run) -> tuple[list[Item], dict[str, Floats]]:
     """The whole utterances and test cuts, and each system's log posteriors; uniform without speech."""
     plan = run.plan
     items = [item for item in items_of(run) if item.view in (WHOLE, CUT) and item.language in plan.languages]
-    names = [system.name for system in plan.systems] + [FUSION] * plan.fuses
     return items, {
-        name: log_softmax(score_matrix(archive(run, f"exp/posteriors/{name}"), items)) for name in names
+        name: log_softmax(score_matrix(archive(run, f"exp/posteriors/{name}"), items))
+        for name in plan.system_names
     }

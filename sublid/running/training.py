@@ -8,6 +8,7 @@ import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
 from sublid.io.store import load_arrays, save_arrays
+from sublid.items import in_blocks
 from sublid.running.run import Run
 from sublid.running.step import Step
 from sublid.systems.plan import Tokenizer
@@ -45,22 +46,8 @@ class Transcribed:
 
 def save_examples(folder: Path, pieces: Iterable[tuple[Floats, Ints, Ints]]) -> None:
     """Writes batches of labelled segments, from the frames, units and segment lengths of pieces."""
-    waiting: list[tuple[Floats, Ints, Ints]] = []
-
-    def flush() -> None:
-        examples = group_by_unit(*map(np.concatenate, zip(*waiting)))
-        save_arrays(folder / f"{len(list(folder.glob('*'))):05d}.examples.npz", examples)
-        waiting.clear()
-
-    size = 0
-    for piece in pieces:
-        waiting.append(piece)
-        size += len(piece[0])
-        if size >= BATCH_FRAMES:
-            flush()
-            size = 0
-    if waiting:
-        flush()
+    for number, batch in enumerate(in_blocks(pieces, lambda piece: len(piece[0]), BATCH_FRAMES)):
+        save_arrays(folder / f"{number:05d}.examples.npz", group_by_unit(*map(np.concatenate, zip(*batch))))
 
 
 def batches_in(shards: list[Path], tokenizers: Iterable[Tokenizer]) -> Batches:

@@ -25,9 +25,8 @@ def likelihood_scores(parts: Parts, score: Score, raw: Floats) -> Floats:
 
 
 class Decider:
-    def __init__(self, parts: Parts, systems: Sequence[System], fuses: bool) -> None:
+    def __init__(self, parts: Parts, systems: Sequence[System]) -> None:
         self._parts, self._systems = parts, {system.name: system for system in systems}
-        self.names = [*self._systems, *([FUSION] if fuses else [])]
 
     def inputs(self, name: str) -> list[Score]:
         """The scores that a system needs."""

@@ -139,6 +139,11 @@ class Plan:
         return tuple(systems.values())
 
     @cached_property
+    def system_names(self) -> list[str]:
+        """With fusion last, if there is one."""
+        return [system.name for system in self.systems] + [FUSION] * self.fuses
+
+    @cached_property
     def scores(self) -> tuple[Score, ...]:
         return tuple(dict.fromkeys(system.score for system in self.systems))
 
