@@ -40,6 +40,7 @@ main() {
   step steps/classify.py
 
   stage 10 "Evaluation, model and report"
+  step steps/check_channels.py
   step steps/evaluate.py
   step steps/pack_model.py
   step steps/report.py
@@ -109,7 +110,8 @@ name=${name:-$(basename -- "${recipe:-demo}" .toml)}
 exp=$work_dir/exp/$name
 
 python=${SUBLID_PYTHON:-$("$root/utils/make_venv.sh")}
-mkdir -p "$exp" 2>/dev/null && [[ -w $exp ]] || fail "cannot write to $exp; choose another --work-dir"
+[[ -e $exp/.lock ]] || "$python" -P -m sublid.running.claim "$exp" "$corpus"
+[[ -w $exp ]] || fail "cannot write to $exp; choose another --work-dir"
 exec 9>>"$exp/.lock"
 export SUBLID_LOCKED=9
 "$python" -P "$root/steps/configure.py" "$exp" --recipe="$recipe" --corpus="$corpus" --nj="$nj" --cmd="$cmd" \

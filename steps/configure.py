@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sublid.errors import reported
 from sublid.running import processes
+from sublid.running.claim import adopt_first_release, claim
 from sublid.running.recipes import configure
 from sublid.running.step import add_job_options
 
@@ -19,11 +20,12 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a recipe key")
     add_job_options(parser)
     arguments = parser.parse_args()
-    arguments.exp.mkdir(parents=True, exist_ok=True)
+    claim(arguments.exp, arguments.corpus)
     descriptor = os.environ.get(processes.RUN_LOCK) or os.open(
         arguments.exp / ".lock", os.O_CREAT | os.O_WRONLY
     )
     processes.lock(int(descriptor), arguments.exp)
+    adopt_first_release(arguments.exp.absolute())
     configure(arguments.exp, arguments.recipe, arguments.corpus, arguments.set)
 
 

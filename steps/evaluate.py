@@ -79,6 +79,7 @@ def main(step: Step) -> None:
     results["phones"] = {
         tokenizer.language: describe_phones(step, tokenizer, wholes) for tokenizer in plan.phone_tokenizers
     }
+    results["control"] = load_json(step.input("exp/control") / "control.json")
     results["warnings"] = step.earlier_warnings()
     results["settings"] = shareable(step.settings)
     save_json(step.output("exp/results.json", folder=False), results)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from sublid.corpus.datadir import write_data_dir
 from sublid.corpus.listing import reader_notes, watched_paths
+from sublid.io.ledger import file_state
 from sublid.running.corpora import read_corpus
-from sublid.running.records import digest, file_state
+from sublid.running.records import digest
 from sublid.running.step import Step, run_step
 
 

@@ -67,7 +67,7 @@ def main(step: Step) -> None:
     save_json(step.output("data/languages.json", folder=False), languages)
     audio = {
         "narrow_band": needs_telephone_band(kept, inspections),
-        "digests": {u.id: inspections[u.id].digest for u in kept},
+        "inspections": {u.id: asdict(inspections[u.id]) for u in kept},
     }
     save_json(step.output("data/audio.json", folder=False), audio)
     step.say(", ".join(f"{sum(utterance.split == name for utterance in kept)} {name}" for name in SPLITS))

@@ -1,76 +1,23 @@
 #!/usr/bin/env python3
-"""Stage 10: report.html, with the control that classifies from non-speech alone."""
-
-from collections import Counter
-from pathlib import Path
-
-import numpy as np
+"""Stage 10: report.html."""
 
 from sublid.corpus.datadir import read_data_dir
-from sublid.corpus.utterance import Utterance
-from sublid.evaluation.control import background, channel_control
 from sublid.evaluation.exhibits import make_example
 from sublid.evaluation.report import write_report
-from sublid.features.views import chance, opening
-from sublid.io.archive import Archive, merge_archives, write_archive
+from sublid.features.views import chance
 from sublid.io.store import load_json
-from sublid.items import in_blocks
 from sublid.model import Model
-from sublid.running.files import log_posteriors_of, parts_of
-from sublid.running.run import Run
+from sublid.running.files import log_posteriors_of
 from sublid.running.step import Step, run_step
-
-CONTROL_UTTERANCES, CONTROL_SECONDS = 60, 15  # a language and split
-
-
-def measure(run: Run, utterances: list[Utterance], folder: Path) -> None:
-    frontend = parts_of(run).frontend
-    openings = (
-        opening(u, CONTROL_SECONDS, frontend.sample_rate, run.settings.allow_pipes) for u in utterances
-    )
-    vectors = (background(next(frontend.cut([samples])), frontend.sample_rate) for samples in openings)
-    write_archive(
-        folder / "backgrounds",
-        ((u.id, vector) for u, vector in zip(utterances, vectors) if vector is not None),
-    )
-
-
-def sample_of(step: Step, split: str) -> list[Utterance]:
-    taken: Counter[str] = Counter()
-    sample = []
-    for utterance in sorted(
-        read_data_dir(step.input(f"data/{split}")), key=lambda utterance: chance(utterance.id)
-    ):
-        taken[utterance.language] += 1
-        if utterance.language in step.plan.languages and taken[utterance.language] <= CONTROL_UTTERANCES:
-            sample.append(utterance)
-    return sample
 
 
 def main(step: Step) -> None:
     if not step.settings.report:
         return
-    languages = step.plan.languages
-    train, test = sample_of(step, "train"), sample_of(step, "test")
-    merge_archives(step.map(measure, list(in_blocks(train + test, lambda _: 1, 100))), step.scratch)
-    found = Archive(step.scratch / "backgrounds")
-    train_labels, test_labels = (
-        np.array([languages.index(u.language) for u in side]) for side in (train, test)
-    )
-    control = channel_control(
-        [found.get(u.id) for u in train],
-        train_labels,
-        [found.get(u.id) for u in test],
-        test_labels,
-        len(languages),
-    )
-    if control["above_chance"]:
-        step.say(
-            f"note: non-speech alone names the language {control['accuracy']:.0%} of the time; see the report"
-        )
+    test = sorted(read_data_dir(step.input("data/test")), key=lambda utterance: chance(utterance.id))
     example = make_example(Model(step.input("exp/model")), test, step.settings.allow_pipes)
     path, results = step.output("exp/report.html", folder=False), load_json(step.input("exp/results.json"))
-    write_report(path, results, languages, *log_posteriors_of(step), example, control)
+    write_report(path, results, step.plan.languages, *log_posteriors_of(step), example, results["control"])
 
 
 if __name__ == "__main__":

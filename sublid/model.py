@@ -29,7 +29,7 @@ from sublid.systems.plan import FUSION, Plan, Score, Tokenizer, decoded_tokenize
 if TYPE_CHECKING:
     from sublid.systems.unit_scores import UnitScorer
 
-FORMAT, MANIFEST = 1, "model.json"
+FORMAT, MANIFEST, MARKS = 1, "model.json", "marks.npz"
 LEAST_SPEECH = 0.5  # seconds
 _CHUNK_SECONDS = 3
 

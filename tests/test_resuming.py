@@ -28,7 +28,7 @@ from runs import (
 
 from sublid.errors import SublidError
 from sublid.io.archive import read_entry
-from sublid.running.layout import write_json
+from sublid.io.ledger import write_json
 from sublid.running.step import Step
 
 

@@ -28,11 +28,11 @@ def good(language, count, split=""):
     return [(language, split, Inspection(1.5, f"{language}{split}{n}")) for n in range(count)]
 
 
-def test_the_digest_is_of_the_samples_not_of_the_file(tmp_path):
+def test_the_checksum_is_of_the_samples_not_of_the_file(tmp_path):
     samples = (noise("en", 0, 0, 16000).samples * 32768).astype(np.int16)
     wav = inspected(tmp_path / "a", samples, 16000)
     assert wav == inspected(tmp_path / "b", np.stack([samples, -samples], axis=1), 16000, "FLAC")
-    assert wav.duration == 0.3 and wav.digest != inspected(tmp_path / "c", samples[::-1], 16000).digest
+    assert wav.duration == 0.3 and wav.checksum != inspected(tmp_path / "c", samples[::-1], 16000).checksum
 
 
 @pytest.mark.parametrize(

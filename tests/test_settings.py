@@ -5,7 +5,7 @@ from runs import ROOT
 
 from sublid.commands.sweep import _axes
 from sublid.errors import SublidError
-from sublid.running.layout import read_json
+from sublid.io.ledger import read_json
 from sublid.running.recipes import configure, parse_assignments, read_recipe, read_toml
 from sublid.settings import KEYS, Settings, make_settings
 from sublid.systems.plan import Plan

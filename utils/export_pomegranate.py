@@ -13,6 +13,7 @@ import argparse
 from pathlib import Path
 
 from sublid.errors import reported
+from sublid.io.outputs import replacing
 from sublid.io.store import load_arrays, save_json
 from sublid.units.export import describe
 from sublid.units.inventory import Inventory
@@ -25,7 +26,9 @@ def main() -> None:
     parser.add_argument("inventory", type=Path, help="an inventory's .npz, from stage 4 or a packed model")
     parser.add_argument("output", type=Path, help="the JSON file to write")
     arguments = parser.parse_args()
-    save_json(arguments.output, describe(load_arrays(arguments.inventory, Inventory)))
+    units = describe(load_arrays(arguments.inventory, Inventory))
+    with replacing(arguments.output, "name another output file") as path:
+        save_json(path, units)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import argparse
 import sys
 import tempfile
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +13,24 @@ from sublid.arrays import Floats
 from sublid.commands.shared import add_model_options, in_order, open_model
 from sublid.corpus.inspection import inspect_audio
 from sublid.corpus.listing import reader_notes
+from sublid.corpus.marks import Marks
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.evaluation.exhibits import make_example
 from sublid.evaluation.report import write_report
 from sublid.evaluation.results import format_table, summarise, write_scores
 from sublid.features.views import Audio, views_of, whole_item
-from sublid.io.store import save_json
+from sublid.io.outputs import Output
+from sublid.io.store import load_arrays, save_json
 from sublid.items import Item
+from sublid.model import MARKS
 from sublid.running.corpora import read_corpus
 from sublid.running.recipes import parse_assignments
 from sublid.settings import Settings, make_settings
 
 _READERS = ("manifest", "kaldi", "commonvoice", "ildb", "ogi_ts", "openslr", "folders")
+_OUTPUTS = ("results.json", "scores.tsv", "report.html")
+_HEARD = "the model learnt from it"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="a key of stage 0, or cut_seconds"
     )
+    parser.add_argument(
+        "--new-speakers", action="store_true", help="speakers named like the model's own are other people"
+    )
+
+
+@cache
+def _marks(folder: str) -> Marks | None:
+    return load_arrays(Path(folder, MARKS), Marks) if Path(folder, MARKS).exists() else None
 
 
 def _score(
@@ -48,6 +61,8 @@ def _score(
     model, inspection = open_model(folder), inspect_audio(utterance, settings.allow_pipes)
     if inspection.reason:
         return inspection.reason
+    if (marks := _marks(folder)) and marks.has_recording(utterance, inspection):
+        return _HEARD
     utterance, frontend = replace(utterance, split="test", duration=inspection.duration), model.parts.frontend
     scored = []
     for item, blocks in views_of(
@@ -69,6 +84,9 @@ def run(args: argparse.Namespace) -> int:
     settings = make_settings(defaults | parse_assignments(args.set), "--set")
     if (args.output / "run.json").exists():
         raise SublidError(f"{args.output} holds a run's own results; choose another --output")
+    outputs = [Output(args.output / name, "choose another --output") for name in _OUTPUTS]
+    for output in outputs:
+        output.check()
     with tempfile.TemporaryDirectory() as scratch:
         listed = read_corpus(
             str(Path(args.corpus).absolute()), settings, settings.languages, Path(scratch, "corpus")
@@ -80,27 +98,45 @@ def run(args: argparse.Namespace) -> int:
         warnings.append(
             f"The model has no {', '.join(others)}, so {len(listed) - len(utterances)} utterances are left out."
         )
-    scored, readable = [], []
+    marks, total = _marks(args.model), len(utterances)
+    if not marks:
+        warnings.append(
+            "This model has no marks of its training speech. If some of that is here, the results overstate accuracy."
+        )
+    elif not args.new_speakers:
+        utterances = [utterance for utterance in utterances if not marks.has_speaker(utterance.speaker)]
+    if len(utterances) < total:
+        warnings.append(
+            f"{total - len(utterances)} of {total} utterances are left out because the model learnt from their "
+            "speakers. If these are other people with the same names, add --new-speakers."
+        )
+    scored, readable, heard = [], [], 0
     for utterance, found in zip(
         utterances, in_order(partial(_score, args.model, settings), utterances, args.nj)
     ):
-        if isinstance(found, str):
+        if found == _HEARD:
+            heard += 1
+        elif isinstance(found, str):
             print(f"dropped {utterance.audio.path}: {found}", file=sys.stderr)
         else:
             scored += found
             readable.append(replace(utterance, duration=found[0][0].duration))
+    if heard:
+        warnings.append(f"{heard} utterances are left out because the model learnt from those recordings.")
+    if unreadable := len(utterances) - len(readable) - heard:
+        warnings.append(f"{unreadable} unreadable utterances are left out.")
     if not scored:
-        raise SublidError(
-            f"{args.corpus} has no readable speech in the model's languages ({', '.join(model.languages)})"
-        )
-    if len(readable) < len(utterances):
-        warnings.append(f"{len(utterances) - len(readable)} unreadable utterances are left out.")
+        problem = f"{args.corpus} has no new, readable speech in the model's languages ({', '.join(model.languages)})."
+        raise SublidError(" ".join([problem, *warnings]))
     items = [item for item, _ in scored]
     log_posteriors = {system: np.array([rows[system] for _, rows in scored]) for system in model.systems}
     results = summarise(model.languages, items, log_posteriors, settings.cut_seconds) | {"warnings": warnings}
-    save_json(args.output / "results.json", results)
-    write_scores(args.output / "scores.tsv", model.languages, items, log_posteriors)
+    figures, scores, report = (output.begin(folder=False) for output in outputs)
+    save_json(figures, results)
+    write_scores(scores, model.languages, items, log_posteriors)
     example = make_example(model, readable, settings.allow_pipes)
-    write_report(args.output / "report.html", results, model.languages, items, log_posteriors, example)
+    write_report(report, results, model.languages, items, log_posteriors, example)
+    for output in outputs:
+        output.commit()
     print(f"{format_table(results)}\n\nResults: {args.output}")
     return 0

@@ -13,7 +13,8 @@ from typing import Any
 
 from sublid.errors import SublidError
 from sublid.evaluation.sweep_output import write_sweep
-from sublid.running.layout import PACKAGE, RECIPE_ROOT, read_json, run_command, write_json
+from sublid.io.ledger import read_json, write_json
+from sublid.running.layout import PACKAGE, RECIPE_ROOT, run_command
 from sublid.running.recipes import find_file, parse_assignments, read_toml
 from sublid.running.records import digest
 from sublid.running.run import Run

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
             status = 1
         elif args.output:
             target = args.output / f"{name}.{'ctm' if args.format == 'ctm' else 'TextGrid'}"
-            if target.exists() and target.read_bytes() != text.encode():
+            if target.is_symlink() or target.exists() and target.read_bytes() != text.encode():
                 raise SublidError(f"{target} exists; remove it or choose another --output")
             args.output.mkdir(parents=True, exist_ok=True)
             target.write_text(text, encoding="utf-8")

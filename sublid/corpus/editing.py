@@ -81,9 +81,9 @@ def fix_data_dir(folder: Path) -> list[str]:
         for name in old:
             shutil.copy2(folder / name, backup / name)
         for name in changed:
-            (folder / f"{name}.tmp").write_bytes(texts[name])
+            (folder / f".partial.{name}").write_bytes(texts[name])
         for name in changed:
-            (folder / f"{name}.tmp").replace(folder / name)
+            (folder / f".partial.{name}").replace(folder / name)
         changes.append(f"rewrote {', '.join(changed)}; the old files are in {backup}")
     return changes
 

@@ -2,21 +2,25 @@
 
 import hashlib
 import math
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 
 from sublid.arrays import Floats
+from sublid.corpus.ids import digest
 from sublid.corpus.utterance import Utterance
-from sublid.io.audio import AudioError, stream_audio
+from sublid.io.audio import AudioError, Source, stream_audio
 
 MIN_SECONDS = 0.1
 
 _RATE = 16000
 _FRAME = 512
+_SAMPLED_BYTES = 1 << 18
 _REFERENCE_HZ, _ABOVE_TELEPHONE_HZ, _TOP_HZ = (2000, 3300), (4500, 7000), (6200, 7400)
 # Wide-band speech has a median of -5 dB above the telephone band, and muffled speech reaches -30 dB.
 _TELEPHONE_DB = -33.0
@@ -30,15 +34,17 @@ _TOP_SPREAD_DB = 22.0
 class Inspection:
     """`reason` says why the audio is unusable, and is empty if it is usable.
 
-    `duration` is in seconds and `digest` is a hash, both of the decoded samples.
+    `duration` is in seconds and `checksum` is a hash, both of the decoded samples.
+    `file_checksum` tells the whole file by its size, start and middle, or a pipe by its command.
     `top_band_db` is the power density at 6.2 to 7.4 kHz against that at 2 to 3.3 kHz.
     """
 
     duration: float = 0.0
-    digest: str = ""
+    checksum: str = ""
     telephone_band: bool = False
     top_band_db: float = 0.0
     reason: str = ""
+    file_checksum: str = ""
 
 
 def inspect_audio(utterance: Utterance, allow_pipes: bool = False) -> Inspection:
@@ -62,9 +68,17 @@ def inspect_audio(utterance: Utterance, allow_pipes: bool = False) -> Inspection
         return Inspection(duration, reason="is digital silence")
     high_db, top_db = (10 * math.log10((power + 1e-30) / (reference + 1e-30)) for power in (high, top))
     only_hiss = high_db < _HISS_DB and high_squared * weight < _STEADY * high**2
-    return Inspection(
-        duration, content.hexdigest()[:32], high_db < _TELEPHONE_DB or only_hiss, round(top_db, 1)
-    )
+    narrow, file = high_db < _TELEPHONE_DB or only_hiss, _file_checksum(utterance.audio)
+    return Inspection(duration, content.hexdigest()[:32], narrow, round(top_db, 1), file_checksum=file)
+
+
+def _file_checksum(source: Source) -> str:
+    if source.command:
+        return digest(source.path)
+    with Path(source.path).open("rb") as file:
+        start, size = file.read(_SAMPLED_BYTES), file.seek(0, os.SEEK_END)
+        file.seek(size // 2)
+        return f"{size}-{hashlib.sha256(start + file.read(_SAMPLED_BYTES)).hexdigest()[:32]}"
 
 
 def _frame_totals(samples: Floats) -> list[float]:

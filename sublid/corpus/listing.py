@@ -1,7 +1,6 @@
 """Lists a corpus through the scripts in local/, and names the files that would show a change in it."""
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -45,7 +44,6 @@ def list_corpus(
     caps = [f"--max-hours={max_hours}", f"--max-clips={max_clips}", f"--seed={seed}"]
     flags = [f"--option={key}={value}" for key, value in (options or {}).items()]
     flags += [f"--languages={language}" for language in languages]
-    shutil.rmtree(out_dir / _TRAINING, ignore_errors=True)
     listed = _run_readers(corpus, readers, scripts, out_dir, caps + flags)
     utterances = [u for u in listed if u.language not in train_corpora or u.split != "train"]
     for language, path in sorted(train_corpora.items()):

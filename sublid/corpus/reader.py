@@ -14,6 +14,7 @@ from sublid.corpus.ids import with_safe_id
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError, reported
 from sublid.io.audio import walk_folders
+from sublid.io.outputs import replacing
 
 NOT_THIS_LAYOUT = 3
 NOTES = "notes.txt"
@@ -80,7 +81,8 @@ def run_reader(
     """
     defaults = dict(options or {})
     request = _parse_arguments(description, defaults)
-    with reported():
+    with reported(), replacing(request.out_dir, "name another OUT_DIR", folder=True) as partial:
+        request = replace(request, out_dir=partial)
         try:
             found = list(read(request))
         except NotThisLayout as error:

@@ -27,7 +27,7 @@ def screen(
     copies = defaultdict(list)
     for utterance in utterances:
         if utterance.id not in reasons:
-            copies[inspections[utterance.id].digest].append(utterance)
+            copies[inspections[utterance.id].checksum].append(utterance)
     spare = set()
     for same in copies.values():
         first, *others = sorted(same, key=lambda u: (_KEEP_FIRST[u.split], not u.speaker, u.id))

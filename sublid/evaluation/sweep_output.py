@@ -6,11 +6,13 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from sublid.io.outputs import replacing
 from sublid.io.tables import write_table
 
 Point = tuple[dict[str, str], dict[str, Any]]
 # By panel and line: the accuracies to average at each position on the x axis.
 Panels = dict[str, dict[str, dict[str, list[float]]]]
+_ADVICE = "choose another --name"
 _FIGURES = ("accuracy", "train_accuracy", "dev_accuracy", "accuracy_without_bias_removal", "cavg")
 
 
@@ -63,7 +65,8 @@ def _write(stem: Path, rows: Sequence[Mapping[str, Any]], panels: Panels, x_labe
 
     header = list(dict.fromkeys(column for row in rows for column in row))
     cells = [["" if row.get(column) is None else row[column] for column in header] for row in rows]
-    write_table(stem.with_suffix(".csv"), header, cells)
+    with replacing(stem.with_suffix(".csv"), _ADVICE) as path:
+        write_table(path, header, cells)
     columns = min(len(panels), 2)
     num_rows = -(-len(panels) // columns)
     with rc_context({"text.parse_math": False}):
@@ -78,4 +81,5 @@ def _write(stem: Path, rows: Sequence[Mapping[str, Any]], panels: Panels, x_labe
             axes.grid(alpha=0.3)
         if any(label.strip() for label in lines):
             figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", fontsize="x-small")
-        figure.savefig(stem.with_suffix(".png"), dpi=110)
+        with replacing(stem.with_suffix(".png"), _ADVICE) as path:
+            figure.savefig(path, dpi=110)

@@ -76,6 +76,9 @@ class Speaker:
         audio = self._audio_path(prompt)
         if audio.exists():
             raise SublidError(f"{audio} is an accepted take. To record it again, move it away first.")
+        notes = audio.with_suffix(".take.json")
+        if notes.exists():
+            _read_fields(notes, "input_digest")  # only that of an unfinished or withdrawn take is replaced
         description = {
             "kind": prompt.kind,
             "language": prompt.language,
@@ -86,7 +89,7 @@ class Speaker:
             "warnings": warnings,
             "input_digest": input_digest,
         }
-        _write_json(audio.with_suffix(".take.json"), description)
+        _write_json(notes, description)
         _write_durably(audio, _wav_bytes(take))
 
     def _audio_path(self, prompt: Prompt) -> Path:

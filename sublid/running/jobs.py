@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sublid.errors import SublidError
+from sublid.io.ledger import write_json
 from sublid.running import processes
-from sublid.running.layout import write_json
 from sublid.running.run import Run
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sublid.errors import SublidError
-from sublid.running.layout import RECIPE_ROOT, read_json, repoint_indexes, write_json
+from sublid.io.ledger import read_json, read_ledger, write_json
+from sublid.running.layout import RECIPE_ROOT, repoint_indexes
 from sublid.settings import KEYS, make_settings
 from sublid.systems.plan import split_system_name
 
@@ -108,7 +109,8 @@ def configure(exp: Path, recipe: str, corpus: str, assignments: Iterable[str]) -
         raise SublidError("the demo recipe makes its own speech; for a corpus, add --recipe folders")
     corpus = _choose_corpus(exp, corpus, old["corpus"])
     if old["location"] != str(exp):
-        repoint_indexes(exp, exp)
+        ours = (out / name for out in exp.iterdir() for name in read_ledger(out).get("files", ()))
+        repoint_indexes(ours, exp, exp)
     memory = {"recipe": recipe, "corpus": corpus, "overrides": overrides, "location": str(exp)}
     write_json(exp / "run.json", memory | {"settings": asdict(settings)})
 

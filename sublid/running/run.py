@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from sublid.errors import SublidError
-from sublid.running.layout import PACKAGE, RECIPE_ROOT, read_json
-from sublid.running.records import digest, file_state, first_damage
+from sublid.io.ledger import file_state, read_json
+from sublid.running.layout import PACKAGE, RECIPE_ROOT
+from sublid.running.records import digest, first_damage
 from sublid.settings import Settings, make_settings
 from sublid.systems.plan import Plan
 

@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from sublid.errors import SublidError, reported
+from sublid.io.ledger import ledger_path, read_json, read_ledger, write_json
+from sublid.io.outputs import Output, remove
 from sublid.running import processes
-from sublid.running.layout import RECIPE_ROOT, read_json, remove, repoint_indexes, swap_in, write_json
+from sublid.running.layout import RECIPE_ROOT, repoint_indexes
 from sublid.running.records import describe
 from sublid.running.run import Run
 
 _RESULTS = ("results.json", "scores.tsv", "report.html")
+_ADVICE = "choose another --name"
 
 
 class Step(Run):
@@ -27,17 +30,15 @@ class Step(Run):
         self.name, self.num_jobs, self.cmd = name, num_jobs, cmd
         self.scratch = self.exp / f".shards.{name}"
         self.log_path = self.exp / "log" / f"{name}.log"
-        self._outputs: dict[str, Path] = {}
+        self._outputs: dict[str, Output] = {}
         self._warnings: list[str] = []
 
     def output(self, name: str, folder: bool = True) -> Path:
         """Where to write an output; it gets its real name when the step has succeeded."""
-        path = self.path(name)
-        partial = self._outputs[name] = path.with_name(f".partial.{path.name}")
-        if path.name not in (*_RESULTS, "model"):
+        output = self._outputs[name] = Output(self.path(name), _ADVICE)
+        partial = output.begin(folder)
+        if output.path.name not in (*_RESULTS, "model"):
             _set_results_aside(self.exp)
-        remove(partial)
-        (partial if folder else partial.parent).mkdir(parents=True, exist_ok=True)
         return partial
 
     def log(self, message: str) -> None:
@@ -93,13 +94,13 @@ class Step(Run):
 
     def commit(self) -> None:
         self.note_code()
-        for name, partial in self._outputs.items():
-            repoint_indexes(partial, self.path(name))
-        outputs = {name: describe(partial) for name, partial in self._outputs.items()}
+        for output in self._outputs.values():
+            repoint_indexes(output.partial.rglob("*.scp"), output.partial, output.path)
         record = self.exp / "records" / f"{self.name}.json"
         record.unlink(missing_ok=True)
-        for name, partial in self._outputs.items():
-            swap_in(partial, self.path(name))
+        for output in self._outputs.values():
+            output.commit()
+        outputs = {name: describe(read_ledger(self.path(name))["files"]) for name in self._outputs}
         write_json(record, {"reads": self.reads, "warnings": self._warnings, "outputs": outputs})
         remove(self.scratch)
 
@@ -119,9 +120,11 @@ class Step(Run):
 def _set_results_aside(exp: Path) -> None:
     """Moves results that may no longer describe the run to previous/. The model stays."""
     for name in _RESULTS:
-        if (exp / name).exists():
-            (exp / "previous").mkdir(exist_ok=True)
-            (exp / name).replace(exp / "previous" / name)
+        if Output(exp / name, _ADVICE).check():
+            previous = Output(exp / "previous" / name, _ADVICE)
+            (exp / name).replace(previous.begin(folder=False))
+            previous.commit()
+            ledger_path(exp / name).unlink()
 
 
 def add_job_options(parser: argparse.ArgumentParser) -> None:
