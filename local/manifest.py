@@ -1,26 +1,27 @@
 #!/usr/bin/env python3
 """Reads a CSV or TSV table with a row a recording.
 
-Columns: path (relative to the table) and language; optionally speaker, split (train, dev or test), text,
-start and end (seconds), channel (from 1) and fold.
+Columns: path (relative to the table) and language; optionally speaker, split (train, dev or test), text, id,
+start or offset, end, duration (all in seconds), channel (from 1) and fold.
 test_fold=N makes the rows of fold N the test split. phones=FILE is a CTM of timed phones, in which
-a recording is named by its path in the table, or by its file name without the extension.
+a recording is named by its path in the table, or by its file name without the extension,
+or an utterance by its id.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from sublid.corpus.datadir import absolute
 from sublid.corpus.phone_labels import with_silence
 from sublid.corpus.reader import NotThisLayout, Request, run_reader, split_named
+from sublid.corpus.table_times import Row, TimeColumns
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.io.source import Source
 from sublid.io.tables import read_table
-from sublid.io.text import parse_seconds
 from sublid.io.transcripts import read_ctm
 
 SYNONYMS = {
@@ -32,26 +33,55 @@ SYNONYMS = {
     **dict.fromkeys(["sentence", "transcript", "transcription"], "text"),
     **dict.fromkeys(["set", "subset", "partition"], "split"),
 }
+ID_COLUMNS = (
+    "utterance_id",
+    "utteranceid",
+    "utt_id",
+    "uttid",
+    "segment_id",
+    "seg_id",
+    "utt",
+    "id",
+    "utterance",
+)
 
 
 def read(request: Request) -> list[Utterance]:
     if not request.corpus.is_file():
         raise NotThisLayout("a CSV or TSV file with the columns path and language")
-    utterances = list(read_rows(request))
-    fold = request.options["test_fold"]
+    required = ["path"] if request.default_language else ["path", "language"]
+    table = read_table(request.corpus, required, SYNONYMS)
+    rows = {f"{request.corpus}, line {n}": {"language": request.default_language} | row for n, row in table}
+    check_labels(rows)
+    fold, times, id_column = request.options["test_fold"], TimeColumns(rows), find_id_column(rows.values())
+    used = {"path", "language", "speaker", "text", "channel", "fold" if fold else "split", id_column}
+    note_unused(request, rows.values(), used | times.names)
+    wanted = {where: row for where, row in rows.items() if request.wants(row["language"])}
+    sources = {where: source_of(row, request.corpus.parent, where) for where, row in rows.items()}
+    sources |= times.cut({where: sources[where] for where in wanted}, request.notes)
+    keys = keys_of([row["path"] for row in rows.values()], list(sources.values()))
+    utterances = [
+        Utterance(
+            (id_column and row[id_column]) or key,
+            sources[where],
+            row["language"],
+            row.get("speaker", ""),
+            split_of(row, fold, where),
+            row.get("text", ""),
+        )
+        for key, (where, row) in zip(keys, rows.items())
+    ]
     if fold and not any(utterance.split == "test" for utterance in utterances):
         raise SublidError(f"{request.corpus} has no row whose fold column is {fold}")
     if request.options["phones"]:
-        return with_phones(utterances, request.corpus.parent / request.options["phones"])
+        paths = [row["path"] for row in rows.values()]
+        return with_phones(utterances, paths, request.corpus.parent / request.options["phones"])
     return utterances
 
 
-def read_rows(request: Request) -> Iterator[Utterance]:
-    required = ["path"] if request.default_language else ["path", "language"]
+def check_labels(rows: dict[str, Row]) -> None:
     spellings: dict[str, str] = {}
-    for number, row in read_table(request.corpus, required, SYNONYMS):
-        where = f"{request.corpus}, line {number}"
-        language = row.setdefault("language", request.default_language)
+    for where, row in rows.items():
         for column in ("path", "language"):
             if not row[column]:
                 raise SublidError(f"{where}: the {column} is empty; fill it in or remove the row")
@@ -60,30 +90,58 @@ def read_rows(request: Request) -> Iterator[Utterance]:
                 raise SublidError(
                     f"{where}: the {column} {row[column]!r} holds a control character; remove it"
                 )
+        language = row["language"]
         if spellings.setdefault(language.casefold(), language) != language:
             earlier = spellings[language.casefold()]
             raise SublidError(f"{where}: the language {language!r} is {earlier!r} above; use one spelling")
-        audio = source_of(row, request.corpus.parent, where)
-        key = row["path"] + (f"\0{audio.start} {audio.channel}" if audio != Source(audio.path) else "")
-        split = split_of(row, request.options["test_fold"], where)
-        yield Utterance(key, audio, language, row.get("speaker", ""), split, row.get("text", ""))
 
 
-def source_of(row: dict[str, str], folder: Path, where: str) -> Source:
+def find_id_column(rows: Collection[Row]) -> str | None:
+    """The first that tells a language's rows apart. An `id` may name speakers, and an `utterance` be text."""
+    for column in ID_COLUMNS:
+        ids = [(row["language"], row[column]) for row in rows if row.get(column)]
+        not_in_ids = r"[\0-\x20]" if column == "utterance" else r"[\0-\x1f]"
+        if ids and len(set(ids)) == len(ids) and not any(re.search(not_in_ids, key) for _, key in ids):
+            return column
+    return None
+
+
+def note_unused(request: Request, rows: Collection[Row], used: set[str | None]) -> None:
+    reasons = {
+        "fold": " (it needs the option test_fold)",
+        "split": " (test_fold replaces it)",
+        **dict.fromkeys(ID_COLUMNS, " (ids come from one column, whose cells are distinct names)"),
+    }
+    unused = [
+        (name or "one without a name") + reasons.get(name, "")
+        for name in next(iter(rows), {})
+        if name not in used and (name or any(row[name] for row in rows))
+    ]
+    if unused:
+        request.notes.append(f"these columns of {request.corpus.name} are not used: {', '.join(unused)}")
+
+
+def source_of(row: Row, folder: Path, where: str) -> Source:
     path = folder / row["path"]
     if "\\" in row["path"] and not path.exists():
         path = folder / row["path"].replace("\\", "/")
-    start = parse_seconds(row.get("start") or "0", where)
-    end = parse_seconds(row["end"], where) if row.get("end") else None
-    if start < 0 or (end is not None and end <= start):
-        raise SublidError(f"{where}: start must be 0 or more, and end must be after it")
     channel = whole(row.get("channel", ""))
     if not re.fullmatch(r"([1-9]\d?)?", channel):
         raise SublidError(f"{where}: the channel {channel!r} is not a number from 1")
-    return Source(str(absolute(path)), start, end, int(channel) - 1 if channel else None)
+    return Source(str(absolute(path)), channel=int(channel) - 1 if channel else None)
 
 
-def split_of(row: dict[str, str], test_fold: str, where: str) -> str:
+def keys_of(paths: list[str], sources: list[Source]) -> list[str]:
+    """Names that do not depend on the rows' order: the path, a part's start and, if it is needed, its end."""
+    keys = [
+        path + (f"\0{audio.start} {audio.channel}" if audio != Source(audio.path) else "")
+        for path, audio in zip(paths, sources)
+    ]
+    ends = Counter(key for key, _ in set(zip(keys, sources)))
+    return [f"{key} {audio.end}" if ends[key] > 1 else key for key, audio in zip(keys, sources)]
+
+
+def split_of(row: Row, test_fold: str, where: str) -> str:
     if test_fold:
         return "test" if whole(row.get("fold", "")) == whole(test_fold) else ""
     name = row.get("split", "")
@@ -97,19 +155,23 @@ def whole(cell: str) -> str:
     return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", cell)
 
 
-def with_phones(utterances: list[Utterance], ctm: Path) -> list[Utterance]:
+def with_phones(utterances: list[Utterance], paths: list[str], ctm: Path) -> list[Utterance]:
     tiers = read_ctm(ctm)
     stems = Counter(Path(path).stem for path in {utterance.audio.path for utterance in utterances})
     labelled = []
-    for utterance in utterances:
-        name, audio = utterance.id.partition("\0")[0], utterance.audio
+    for utterance, name in zip(utterances, paths):
+        audio = utterance.audio
         if name not in tiers:
             name = Path(audio.path).stem
             if name in tiers and stems[name] > 1:
                 raise SublidError(f"{ctm}: several recordings are called {name}; name them by their paths")
-        labelled.append(replace(utterance, phones=with_silence(tiers.get(name, ()), audio.start, audio.end)))
+        if name in tiers:
+            phones = with_silence(tiers[name], audio.start, audio.end)
+        else:
+            phones = with_silence(tiers.get(utterance.id, ()), 0, audio.end and audio.end - audio.start)
+        labelled.append(replace(utterance, phones=phones))
     if not any(utterance.phones for utterance in labelled):
-        raise SublidError(f"{ctm} names none of the recordings; use their paths or their file names")
+        raise SublidError(f"{ctm} names none of the recordings; use their paths, file names or ids")
     return labelled
 
 

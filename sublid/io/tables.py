@@ -40,10 +40,13 @@ def read_table(
     """
     lines = list(read_lines(path))
     at, delimiter, header = _find_header(path, lines, required, synonyms or {})
+    (_, header_cells), *records = _records(path, lines, at, delimiter)
     named = [name for name in header if name]
     if repeated := [name for name in named if named.count(name) > 1]:
-        raise SublidError(f"{path}, line {at + 1}: two columns are called {repeated[0]!r}; rename one")
-    (_, header_cells), *records = _records(path, lines, at, delimiter)
+        first, second, *_ = (cell for cell, name in zip(header_cells, header) if name == repeated[0])
+        raise SublidError(
+            f"{path}, line {at + 1}: two columns, {first!r} and {second!r}, give the {repeated[0]}; rename one"
+        )
     rows = []
     for number, cells in records:
         if not any(cells) or cells == header_cells or (cells[0].startswith("#") and not any(cells[1:])):
