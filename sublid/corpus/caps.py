@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sublid.corpus.ids import digest
+from sublid.corpus.speakers import comparable_name
 from sublid.corpus.utterance import Utterance
 from sublid.io.decoders import stated_seconds
 
@@ -28,7 +29,7 @@ def in_turns(
     by_speaker: dict[str, list[tuple[str, Clip]]] = defaultdict(list)
     for clip in clips:
         speaker, key = identity(clip)
-        by_speaker[speaker or f"\0{key}"].append((digest(seed, key), clip))
+        by_speaker[comparable_name(speaker) or f"\0{key}"].append((digest(seed, key), clip))
     queues = [sorted(own, key=lambda pair: pair[0]) for own in by_speaker.values()]
     queues.sort(key=lambda queue: queue[0][0])
     turn = taken = 0

@@ -7,23 +7,34 @@ from numpy.typing import ArrayLike
 
 from sublid.arrays import Ints
 from sublid.corpus.ids import digest
+from sublid.corpus.overlaps import linked
+from sublid.corpus.speakers import one_spelling
 
 
-def speaker_folds(speakers: Sequence[str], labels: ArrayLike, num_folds: int, seed: int) -> Ints:
+def speaker_folds(
+    speakers: Sequence[str],
+    labels: ArrayLike,
+    num_folds: int,
+    seed: int,
+    stretches: Sequence[int] | None = None,
+) -> Ints:
     """Each item's fold, (items,) from 0, with every label spread evenly over the folds.
 
     A speaker's items share a fold. Items are placed one by one instead where the speaker is unknown (""),
     where their label would lie in one fold, and everywhere if there are fewer speakers than folds.
+    Even then, items share a fold if they have one number in `stretches`, as from `number_stretches`.
     """
     classes = np.unique(np.asarray(labels), return_inverse=True)[1]
+    speakers, audio = one_spelling(speakers), range(len(speakers)) if stretches is None else stretches
     alone = np.array([not speaker for speaker in speakers], bool)
-    if len(set(speakers) - {""}) + alone.sum() < num_folds:
+    if len(set(linked([speaker or None for speaker in speakers], audio))) < num_folds:
         alone[:] = True
     while True:
         names = [
             digest(seed, at, "") if alone[at] else digest(seed, name) for at, name in enumerate(speakers)
         ]
-        folds = _balanced(np.unique(names, return_inverse=True)[1], classes, num_folds)
+        groups = np.unique([names[first] for first in linked(names, audio)], return_inverse=True)[1]
+        folds = _balanced(groups, classes, num_folds)
         spread = np.bincount(np.unique(classes * num_folds + folds) // num_folds)
         confined = (spread[classes] == 1) & ~alone
         if not confined.any():

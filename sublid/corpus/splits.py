@@ -3,16 +3,36 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sublid.corpus.ids import digest
+from sublid.corpus.leaks import check_apart
+from sublid.corpus.overlaps import linked, number_recordings, number_stretches
+from sublid.corpus.speakers import comparable_name, one_spelling
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 
 FEW_SPEAKERS = 3
 
 # What must stay on one side of a split: (kind, name), the kind being a speaker, a recording or an utterance.
-Group = tuple[str, str]
+Tie = tuple[str, str | int]
 _KINDS = ("speaker", "recording", "utterance")
+# Utterances that ties and overlapping audio hold together.
+Group = int
+
+
+class _Identity(NamedTuple):
+    """An utterance's speaker in one spelling, and the numbers of its file and its stretch of audio."""
+
+    speaker: str
+    recording: int
+    utterance: str
+    stretch: int
+
+    def tie(self, looseness: int) -> Tie:
+        kind = max(looseness, 0 if self.speaker else 1)
+        names: tuple[str | int, ...] = (self.speaker, self.recording, self.utterance)
+        return _KINDS[kind], names[kind]
 
 
 def split_by_speaker(
@@ -23,6 +43,7 @@ def split_by_speaker(
     `test_share` is of each language's utterances, and `dev_share` of the rest. A split that the corpus
     gives a language is kept, and one that it lacks is carved out of train. Rows without a split go to
     train if the language has a test set, and to dev and test if it has only a training set.
+    Utterances that overlap are never parted.
     """
     if not (0 <= dev_share < 1 and 0 < test_share < 1):
         raise SublidError("test_share must be above 0, dev_share 0 or more, and each below 1")
@@ -31,11 +52,11 @@ def split_by_speaker(
         given[utterance.language].add(utterance.split)
     _check_languages(given)
     splits = [u.split or ("train" if "test" in given[u.language] else "") for u in utterances]
-    placed = _placed_speakers(utterances, splits)
-    followers = Counter(
-        u.language for u, split in zip(utterances, splits) if not split and u.speaker in placed
-    )
-    splits = [split or placed.get(u.speaker, "") for u, split in zip(utterances, splits)]
+    identities = _identities(utterances)
+    followed = _follow_placed(identities, splits)
+    followers = Counter(u.language for u, old, new in zip(utterances, splits, followed) if old != new)
+    splits = followed
+    check_apart([replace(utterance, split=split) for utterance, split in zip(utterances, splits)])
     held_out = {
         u.language for u, split in zip(utterances, splits) if not split and "train" in given[u.language]
     }
@@ -54,7 +75,7 @@ def split_by_speaker(
                 quotas[language] = size * shares[target]
                 spare[language] = len(shares) - 1 - list(shares).index(target)
         movable = {at for at in free if utterances[at].language in quotas}
-        taken, loosened = _carve(utterances, splits, target, movable, quotas, spare, seed)
+        taken, loosened = _carve(utterances, identities, splits, target, movable, quotas, spare, seed)
         free -= taken
         splits = [target if at in taken else split for at, split in enumerate(splits)]
         warnings += [_fallback_warning(target, loosened)] if loosened else []
@@ -84,28 +105,23 @@ def _check_languages(given: Mapping[str, set[str]]) -> None:
         )
 
 
-def _placed_speakers(utterances: Sequence[Utterance], splits: Sequence[str]) -> dict[str, str]:
-    """The speakers whom the corpus puts in dev or test. Refuses a speaker who is in two splits."""
-    first: dict[str, tuple[str, Utterance]] = {}
-    for utterance, split in zip(utterances, splits):
-        if split and utterance.speaker:
-            other_split, other = first.setdefault(utterance.speaker, (split, utterance))
-            if other_split != split:
-                raise SublidError(
-                    f"speaker {utterance.speaker!r} is in both {other_split} ({other.audio.path}) and "
-                    f"{split} ({utterance.audio.path}), so the results would overstate accuracy. Move the "
-                    "speaker to one split or, if these are two people, give them different names"
-                )
-    return {speaker: split for speaker, (split, _) in first.items() if split != "train"}
+def _identities(utterances: Sequence[Utterance]) -> list[_Identity]:
+    sources = [utterance.audio for utterance in utterances]
+    speakers, recordings = one_spelling([u.speaker for u in utterances]), number_recordings(sources)
+    ids = [utterance.id for utterance in utterances]
+    return list(map(_Identity, speakers, recordings, ids, number_stretches(sources, recordings)))
 
 
-def _group(utterance: Utterance, looseness: int) -> Group:
-    kind = max(looseness, 0 if utterance.speaker else 1)
-    return _KINDS[kind], (utterance.speaker, utterance.audio.path, utterance.id)[kind]
+def _follow_placed(identities: Sequence[_Identity], splits: Sequence[str]) -> list[str]:
+    """Sends rows without a split after a speaker or audio that the corpus puts in dev or test."""
+    groups = linked([one.speaker or None for one in identities], [one.stretch for one in identities])
+    placed = {group: split for group, split in zip(groups, splits) if split in ("dev", "test")}
+    return [split or placed.get(group, "") for group, split in zip(groups, splits)]
 
 
 def _carve(
     utterances: Sequence[Utterance],
+    identities: Sequence[_Identity],
     splits: Sequence[str],
     target: str,
     movable: set[int],
@@ -119,18 +135,23 @@ def _carve(
     """
     looseness = dict.fromkeys(quotas, 0)
     there = Counter(utterance.language for utterance, split in zip(utterances, splits) if split == target)
-    pinned = {
-        _group(utterance, 0)
-        for at, (utterance, split) in enumerate(zip(utterances, splits))
-        if at not in movable and split in ("", "train")
-    }
+    staying = [
+        identities[at] for at, split in enumerate(splits) if at not in movable and split in ("", "train")
+    ]
+    pinned_ties, pinned_stretches = {one.tie(0) for one in staying}, {one.stretch for one in staying}
+    positions = sorted(movable)
     while True:
-        members = defaultdict(list)
-        for at in sorted(movable):
-            members[_group(utterances[at], looseness[utterances[at].language])].append(at)
+        ties = {at: identities[at].tie(looseness[utterances[at].language]) for at in positions}
+        members, pinned = defaultdict(list), set()
+        for at, group in zip(ties, linked(list(ties.values()), [identities[at].stretch for at in ties])):
+            members[group].append(at)
+            if ties[at] in pinned_ties or identities[at].stretch in pinned_stretches:
+                pinned.add(group)
         # Paths change when a corpus is moved, so recordings are shuffled by their utterances' ids.
         names = {
-            group: group[1] if group[0] == "speaker" else min(utterances[at].id for at in own)
+            group: min(
+                identities[at].speaker if ties[at][0] == "speaker" else utterances[at].id for at in own
+            )
             for group, own in members.items()
         }
         counts = {
@@ -144,7 +165,10 @@ def _carve(
         for language in sorted(lacking):
             looseness[language] += 1
             if looseness[language] == len(_KINDS):
-                raise SublidError(f"{language} has too few recordings to spare one for {target}; add more")
+                raise SublidError(
+                    f"{language} has too few recordings to spare one for {target} "
+                    "(segments that overlap count as one); add more"
+                )
 
 
 def _choose(
@@ -195,8 +219,11 @@ def _fallback_warning(target: str, languages: Sequence[str]) -> str:
 
 
 def _speaker_warnings(utterances: Sequence[Utterance]) -> list[str]:
-    unknown = sorted({utterance.language for utterance in utterances if not utterance.speaker})
-    voices = Counter(name for name, _ in {(u.language, u.speaker) for u in utterances if u.split == "train"})
+    unknown = sorted(
+        {utterance.language for utterance in utterances if not comparable_name(utterance.speaker)}
+    )
+    trained = {(u.language, comparable_name(u.speaker)) for u in utterances if u.split == "train"}
+    voices = Counter(name for name, _ in trained)
     few = sorted(name for name, count in voices.items() if count < FEW_SPEAKERS and name not in unknown)
     warnings = []
     if unknown:
