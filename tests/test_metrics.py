@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax, logsumexp
 
-from sublid.evaluation.bootstrap import intervals, resampled_means
+from sublid.evaluation.bootstrap import intervals
 from sublid.evaluation.metrics import cavg, cross_entropy, equal_error_rate, log_likelihood_ratios, min_cavg
 
 
@@ -60,5 +60,5 @@ def test_the_interval_is_the_binomial_one_of_the_speakers_however_much_each_says
     right = np.arange(400)[:, None] % 2
     for clips in (1, 10):
         speakers = np.repeat(np.arange(400), clips)
-        (interval,) = intervals(resampled_means(right[speakers], np.ones(len(speakers)), speakers))
+        (interval,) = intervals(right[speakers], np.ones(len(speakers)), speakers, 0, 1)
         assert interval == pytest.approx([0.5 - 1.96 / 40, 0.5 + 1.96 / 40], abs=0.007)

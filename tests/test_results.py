@@ -69,7 +69,8 @@ def test_pairing_finds_a_difference_that_the_intervals_hide():
     gap, _, none = results["comparisons"]
     assert better["interval"][0] < worse["interval"][1]
     assert gap["systems"] == ["better", "worse"] and 0 < gap["interval"][0] < gap["difference"]
-    assert none == {"systems": ["worse", "twin"], "difference": 0, "interval": [0, 0]}
+    assert (none["systems"], none["difference"]) == (["worse", "twin"], 0)
+    assert none["interval"] == pytest.approx([-3 / 500, 3 / 500], rel=0.1)
     for key in ("cavg", "cross_entropy"):
         assert better[f"{key}_interval"][0] < better[key] < better[f"{key}_interval"][1]
     assert results == summarise(LANGUAGES, items[::-1], {name: rows[::-1] for name, rows in scores.items()})
@@ -94,7 +95,7 @@ def test_the_closing_table():
     lines = format_table({**summarise(LANGUAGES, ITEMS, SCORES), "warnings": ["few speakers"]}).splitlines()
     assert lines[2:] == [
         "system  test  95% interval  train   1 s   Cavg",
-        "one     50.0     0.0-100.0  100.0  50.0  0.250",
+        "one     50.0     11.2-89.3  100.0  50.0  0.250",
         "",
         "warning: few speakers",
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from sublid.arrays import Floats
 from sublid.evaluation import plots
 from sublid.evaluation.metrics import det_curve
-from sublid.evaluation.results import Results, decimal, percent
+from sublid.evaluation.results import Results, decimal, percent, percent_range
 from sublid.evaluation.trials import Trials, whole_trials
 from sublid.items import Item
 
@@ -61,7 +61,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(percent=percent, decimal=decimal)
+    pages.filters.update(percent=percent, percent_range=percent_range, decimal=decimal)
     page = pages.get_template("report.html").render(
         systems=systems,
         languages=languages,

@@ -1,5 +1,6 @@
 """The results of a run: what `results.json` holds, the table of scores, and the closing table."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
@@ -11,12 +12,14 @@ import numpy as np
 from sublid.arrays import Floats, Ints
 from sublid.errors import SublidError
 from sublid.evaluation import metrics
-from sublid.evaluation.bootstrap import intervals, resampled_means
+from sublid.evaluation.bootstrap import intervals
 from sublid.evaluation.trials import Trials, cut_trials, number_speakers, whole_trials
 from sublid.io.tables import write_table
 from sublid.items import CUT, WHOLE, Item
 
 Results = dict[str, Any]
+
+_SPARE_BITS = 2
 
 
 def summarise(
@@ -96,20 +99,27 @@ def _add_intervals(
     systems: Results, log_posteriors: Mapping[str, Floats], test: Trials, speakers: Ints
 ) -> list[Results]:
     """Fills in each system's intervals, and gives the paired difference in accuracy of every two."""
-    right = [test.decisions(scores) == test.labels for scores in log_posteriors.values()]
-    accuracies = resampled_means(np.transpose(right), np.ones(len(test)), speakers)
-    resampled = {"interval": accuracies}
-    costs = {"cross_entropy_interval": metrics.surprisals}
+    right = np.array([test.decisions(scores) == test.labels for scores in log_posteriors.values()], float).T
+    tested = [scores[test.rows] for scores in log_posteriors.values()]
+    equal, by_language = np.ones(len(test)), metrics.trial_weights(test.labels)
+    surprisals = np.transpose([metrics.surprisals(scores, test.labels) for scores in tested])
+    # Surprisal has no upper limit, so the worst speaker is imagined as somewhat worse than any that was seen.
+    seen = [(np.bincount(speakers, column) / np.bincount(speakers)).max() for column in surprisals.T]
+    worst = np.add(seen, np.log2(tested[0].shape[1]) + _SPARE_BITS)
+    found = {
+        "interval": intervals(right, equal, speakers, 0, 1),
+        "cross_entropy_interval": intervals(surprisals, by_language, speakers, 0, worst),
+    }
     if test.has_rivals:
-        costs["cavg_interval"] = metrics.detection_costs
-    for key, cost in costs.items():
-        values = np.transpose([cost(scores[test.rows], test.labels) for scores in log_posteriors.values()])
-        resampled[key] = resampled_means(values, metrics.trial_weights(test.labels), speakers)
-    for key, means in resampled.items():
-        for figures, interval in zip(systems.values(), intervals(means)):
+        costs = np.transpose([metrics.detection_costs(scores, test.labels) for scores in tested])
+        one_confusion = 0.5 + 0.5 / (len(np.unique(test.labels)) - 1)
+        worst = np.maximum(costs.max(axis=0), one_confusion)
+        found["cavg_interval"] = intervals(costs, by_language, speakers, 0, worst)
+    for key, own in found.items():
+        for figures, interval in zip(systems.values(), own):
             figures[key] = interval
     firsts, seconds = np.triu_indices(len(systems), 1)
-    differences = intervals(accuracies[:, firsts] - accuracies[:, seconds])
+    differences = intervals(right[:, firsts] - right[:, seconds], equal, speakers, -1, 1)
     return [
         {
             "systems": [first, second],
@@ -139,6 +149,14 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f}"
 
 
+def percent_range(interval: Sequence[float] | None, dash: str = "-") -> str:
+    """The ends are rounded outwards, so that a narrow interval does not look like a certainty."""
+    if not interval:
+        return "-"
+    low, high = (round(1000 * end, 6) for end in interval)
+    return f"{percent(math.floor(low) / 1000)}{dash}{percent(math.ceil(high) / 1000)}"
+
+
 def decimal(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
@@ -148,7 +166,7 @@ def format_table(results: Results) -> str:
     counts, systems = results["counts"], results["systems"].values()
     columns = {
         "test": [percent(system["accuracy"]) for system in systems],
-        "95% interval": ["-".join(map(percent, system["interval"] or [None])) for system in systems],
+        "95% interval": [percent_range(system["interval"]) for system in systems],
         "train": [percent(system["train_accuracy"]) for system in systems],
         "dev": [percent(system["dev_accuracy"]) for system in systems],
         **{

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
+from sublid.corpus.speakers import comparable_name
 from sublid.items import CUT, WHOLE, Item
 
 NO_DECISION = -1
@@ -62,6 +63,7 @@ def _trials(languages: Sequence[str], items: Sequence[Item], rows: list[int]) ->
 
 def number_speakers(items: Sequence[Item], trials: Trials) -> Ints:
     """Each trial's speaker, from 0. An utterance of an unknown speaker counts as a speaker of its own."""
-    keys = [(items[row].speaker, "" if items[row].speaker else items[row].utterance) for row in trials.rows]
+    names = [comparable_name(items[row].speaker) for row in trials.rows]
+    keys = [(name, "" if name else items[row].utterance) for name, row in zip(names, trials.rows)]
     numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
     return np.array([numbers[key] for key in keys])
