@@ -2,12 +2,15 @@
 
 import os
 import pickle
+import struct
+import sys
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 from hmm_oracles import random_inventory
+from runs import ENVIRONMENT, call
 
 from sublid.errors import SublidError
 from sublid.io.archive import Archive, merge_archives, read_entry, write_archive
@@ -65,6 +68,40 @@ def test_kaldi_io_reads_what_we_write(tmp_path, kind):
         np.testing.assert_array_equal(found, array)
 
 
+@pytest.mark.parametrize("root", [{}, {"KALDI_ROOT": "/no/such/kaldi"}])
+def test_writing_is_silent_and_leaves_the_environment(tmp_path, root):
+    environment = {name: value for name, value in ENVIRONMENT.items() if name != "KALDI_ROOT"}
+    script = (
+        "import os, numpy, sublid; before = dict(os.environ); from sublid.io.archive import write_archive; "
+        "write_archive('x', [('a', numpy.ones(2))]); print(before == os.environ)"
+    )
+    done = call([sys.executable, "-c", script], env=environment | root, cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+@pytest.mark.parametrize(
+    "kind, body, expected",
+    [
+        (b"CM2", struct.pack("<4H", 0, 65535, 13107, 26214), [[-1, 9], [1, 3]]),
+        (b"CM3", bytes([0, 255, 51, 102]), [[-1, 9], [1, 3]]),
+        (
+            b"CM",
+            2 * struct.pack("<4H", 0, 13107, 26214, 65535) + bytes([32, 128, 192, 213]),
+            [[0, 3], [2, 5]],
+        ),
+    ],
+)
+def test_compressed_matrices_are_read_whole_or_refused(tmp_path, kind, body, expected):
+    content = b"\0B%b %b%b" % (kind, struct.pack("<ffii", -1, 10, 2, 2), body)
+    (tmp_path / "x").write_bytes(content)
+    found = read_entry(str(tmp_path / "x"))
+    np.testing.assert_allclose(found, np.array(expected, np.float32), atol=1e-5, strict=True)
+    for length in range(len(content)):
+        (tmp_path / "x").write_bytes(content[:length])
+        with pytest.raises(SublidError, match="cut short"):
+            read_entry(str(tmp_path / "x"))
+
+
 def test_shards_merge_into_the_archive_that_one_job_writes(tmp_path):
     entries = list(KINDS.items())
     for name, part in {"0": entries[:4], "1": entries[4:], "whole": entries}.items():
@@ -86,7 +123,7 @@ def test_an_entry_cut_at_any_byte_is_refused(tmp_path, kind):
             archive["a"]
 
 
-@pytest.mark.parametrize("size", [b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff"])
+@pytest.mark.parametrize("size", [b"\xff\xff\xff\x7f", b"\1\0\0\x40", b"\xff\xff\xff\xff"])
 @pytest.mark.parametrize("header", [b"\0BFM \4%b\4\xff\xff\xff\x0f", b"\0BFV \4%b", b"\0B\4%b"])
 def test_an_impossible_size_is_refused(tmp_path, header, size):
     (tmp_path / "x").write_bytes(header % size + bytes(40))

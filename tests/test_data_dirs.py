@@ -2,12 +2,12 @@
 
 import csv
 import os
+import pickle
 import re
 import runpy
 import subprocess
 import sys
 
-import kaldiio
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -19,6 +19,7 @@ from sublid.corpus.datadir import read_data_dir, read_keyed, write_data_dir
 from sublid.corpus.ids import with_safe_id
 from sublid.corpus.utterance import Utterance
 from sublid.corpus.validation import find_problems
+from sublid.io.archive import write_archive
 from sublid.io.source import Source
 from sublid.io.tables import write_table
 from sublid.io.transcripts import ctm_text, textgrid_text
@@ -95,9 +96,8 @@ def untidy(tmp_path):
     features = {
         key: np.full((20, 3), n, np.float32) for n, key in enumerate(["1_2", "13_1", "2_1", "2_2", "2_3"])
     }
-    kaldiio.save_ark(
-        str(tmp_path / "feats.ark"), features, scp=str(folder / "feats.scp"), compression_method=2
-    )
+    write_archive(tmp_path / "feats", features.items())
+    (tmp_path / "feats.scp").rename(folder / "feats.scp")
     return folder
 
 
@@ -158,10 +158,10 @@ def test_subset_carries_every_table(util, untidy, tmp_path):
 def test_validate_runs_nothing_from_an_scp(util, untidy, tmp_path):
     util("fix", untidy)
     mark, scp = tmp_path / "ran", untidy / "feats.scp"
-    kaldiio.save_ark(
-        str(tmp_path / "pickled.ark"), {"1-1_2": np.ones((2, 3))}, scp=str(scp), write_function="pickle"
+    (tmp_path / "pickled.ark").write_bytes(b"1-1_2 PKL" + pickle.dumps(np.ones((2, 3))))
+    scp.write_text(
+        f"1-1_2 {tmp_path}/pickled.ark:6\n13-13_1 touch {mark} |\n2-2_1 {tmp_path}/feats.ark:99999\n"
     )
-    scp.write_text(f"{scp.read_text()}13-13_1 touch {mark} |\n2-2_1 {tmp_path}/feats.ark:99999\n")
     (untidy / "wav.scp").write_text(f"r touch {mark} |\n")
     problems = find_problems(untidy, decode=True)
     assert [problem.split()[0] for problem in problems[3:]] == ["feats.scp,"] * 3

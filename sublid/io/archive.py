@@ -1,19 +1,15 @@
 """Kaldi archives of matrices, vectors and integer vectors. Nothing read here can run code."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-from kaldiio.matio import read_matrix_or_vector, write_array
-
 from sublid.arrays import Floats
 from sublid.errors import SublidError
+from sublid.io.matrices import read_array, write_array
 
-_INTEGER = np.dtype([("size", "u1"), ("value", "<i4")])
 _LOCATION = re.compile(r"(.+?)(?::(\d+))?(?:\[(\d*:\d*)(?:,(\d*:\d*))?\])?")
 
 
@@ -28,12 +24,7 @@ class ArchiveWriter:
     def __setitem__(self, key: str, array: Floats) -> None:
         self._ark.write(f"{key} ".encode())
         self._offsets[key] = self._ark.tell()
-        if array.dtype.kind == "i":
-            entries = np.empty(len(array) + 1, _INTEGER)
-            entries["size"], entries["value"][0], entries["value"][1:] = 4, len(array), array
-            self._ark.write(b"\0B" + entries.tobytes())
-        else:
-            write_array(self._ark, array)
+        write_array(self._ark, array)
 
     def append(self, stem: Path) -> None:
         """Copies another archive's entries."""
@@ -106,30 +97,10 @@ def read_entry(location: str) -> Floats:
     return array[tuple(slice(int(first or 0), int(last) + 1 if last else None) for first, last in ranges)]
 
 
-class _StrictReader:
-    """Refuses to read past the end, where kaldiio would return a shortened vector."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._size = file, os.fstat(file.fileno()).st_size
-
-    def read(self, size: int) -> bytes:
-        if not 0 <= size <= self._size - self._file.tell():
-            raise ValueError(f"it asks for {size} more bytes")
-        return self._file.read(size)
-
-
 def _read(file: BinaryIO, offset: int) -> Floats:
     file.seek(offset)
-    reader = _StrictReader(file)
     try:
-        header = reader.read(7)
-        if header[:3] == b"\0B\4":
-            length = int.from_bytes(header[3:], "little")
-            return np.frombuffer(reader.read(_INTEGER.itemsize * length), _INTEGER)["value"].copy()
-        if header[:4] not in (b"\0BFM", b"\0BFV", b"\0BDM", b"\0BDV", b"\0BCM"):
-            raise ValueError("not a binary Kaldi matrix or vector")
-        file.seek(offset)
-        return np.array(read_matrix_or_vector(reader), order="C")
-    except (ValueError, AssertionError) as error:
+        return read_array(file)
+    except ValueError as error:
         problem = f"the entry at byte {offset} is cut short or damaged ({error})"
         raise SublidError(f"{file.name}: {problem}") from None
