@@ -28,9 +28,12 @@ def pcm(frames=16000, seed=0):
     return np.random.default_rng(seed).integers(-9000, 9000, frames).astype(np.int16)
 
 
-def encode(path, samples, rate, codec, container, **options):
-    with av.open(str(path), "w", container, options=options) as output:
+def encode(path, samples, rate, codec, container, bit_rate=64000, **tags):
+    with av.open(str(path), "w", container) as output:
         stream = output.add_stream(codec, rate, layout="mono")
+        stream.bit_rate = bit_rate
+        output.metadata.update(tags)
+        stream.metadata.update(tags)
         frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "fltp", "mono")
         frame.sample_rate, frame.pts = rate, 0
         output.mux([*stream.encode(frame), *stream.encode(None)])
@@ -78,6 +81,15 @@ def test_formats_are_read_by_content(tmp_path, capfd, kind, subtype, most_db):
 def test_m4a_and_webm(tmp_path, codec, container):
     path = encode(tmp_path / "x.wav", sweep(48000), 48000, codec, container)
     assert error_db(load(path), sweep()) < -15
+
+
+@pytest.mark.parametrize("codec, container", [("mp3", "mp3"), ("aac", "ipod"), ("libopus", "webm")])
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path, codec, container):
+    path = encode(tmp_path / "x", sweep(48000), 48000, codec, container, title="é" * 4)
+    content, expected = path.read_bytes(), load(path)
+    assert content.count("éééé".encode()) >= 1
+    path.write_bytes(content.replace("éééé".encode(), b"\xe9t\xe9 \xff\xfe\x80!"))
+    assert np.array_equal(load(path), expected)
 
 
 @pytest.mark.real

@@ -4,14 +4,17 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sublid.arrays import Floats
-from sublid.io.decoders import MAGIC_BYTES, looks_like_audio, open_recording
+from sublid.io.decoders import MAGIC_BYTES, file_version, looks_like_audio, open_recording
 from sublid.io.source import AudioError, Source
+from sublid.io.spool import Spool
 
 __all__ = ["AudioError", "Source", "find_audio", "stream_audio", "stream_samples"]
 
@@ -26,6 +29,7 @@ _AUDIO_SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _BLOCK_SAMPLES = 2**20
+_SPOOLED_RECORDINGS = 8
 # Lossy codecs and float editors overshoot full scale a little. Beyond this the scale itself is wrong.
 _MAX_PEAK = 32.0
 
@@ -37,13 +41,39 @@ def stream_audio(source: Source, sample_rate: int, allow_pipes: bool = False) ->
         _check_limits(rate, recording.channels, recording.seconds)
         if not 0 <= source.start < (math.inf if source.end is None else source.end):
             raise AudioError(f"has no part from {source.start} s to {source.end} s")
-        first, size = round(source.start * rate), _BLOCK_SAMPLES // recording.channels
-        if source.end is None:
-            blocks = recording.blocks(first, size)
-        else:
-            frames = round(source.end * rate) - first
-            blocks = _first_frames(recording.blocks(first, max(1, min(size, frames))), frames, rate)
-        yield from _converted(_regrouped(blocks, size), rate, sample_rate, source.channel)
+        if source.start and recording.seek is None:
+            spool = _spool(
+                replace(source, start=0.0, end=None), sample_rate, allow_pipes, file_version(source)
+            )
+            blocks = _segment(
+                partial(spool.blocks, round(source.start * sample_rate)), source, sample_rate, 1
+            )
+            yield from _converted((block[:, None] for block in blocks), sample_rate, sample_rate, None)
+            return
+        if recording.seek is not None:
+            recording.seek(round(source.start * rate))
+        blocks = _segment(recording.blocks, source, rate, recording.channels)
+        yield from _converted(blocks, rate, sample_rate, source.channel)
+
+
+@lru_cache(maxsize=_SPOOLED_RECORDINGS)
+def _spool(whole: Source, sample_rate: int, allow_pipes: bool, version: tuple[int, ...]) -> Spool:
+    """Shared by a recording's segments, so that it is decoded once in whatever order they come."""
+    return Spool(partial(stream_audio, whole, sample_rate, allow_pipes))
+
+
+os.register_at_fork(after_in_child=_spool.cache_clear)  # or two processes would move one decoder's file
+
+
+def _segment(
+    read: Callable[[int], Iterator[Floats]], source: Source, rate: int, channels: int
+) -> Iterator[Floats]:
+    """The source's frames, from a `read(block_size)` that begins at its start."""
+    size = _BLOCK_SAMPLES // channels
+    if source.end is None:
+        return _regrouped(read(size), size)
+    frames = round(source.end * rate) - round(source.start * rate)
+    return _regrouped(_first_frames(read(max(1, min(size, frames))), frames, rate), size)
 
 
 def stream_samples(

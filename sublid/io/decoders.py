@@ -31,21 +31,23 @@ _FFMPEG_MAGIC = re.compile(
 _FFMPEG_FORMATS = "mp3,aac,mov,matroska,ogg,flac,wav,w64,aiff,au,caf,amr,asf,wv,ac3,avi,nistsphere"
 # A writer that cannot seek puts a size at least this large in the header.
 _STREAMED_BYTES = 10**9
-_SEEK_PREROLL_SECONDS = 5
-_OGG_PAGE_FRAMES = 2**19
+# In other codecs a sample depends on those before it, or a seek lands only near its target. FLAC counts as PCM.
+_SEEKABLE_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 
 
 @dataclass(frozen=True)
 class Recording:
     """Opened audio. `seconds` is what its header states, or 0.
 
-    `blocks(first, size)` yields (frames, channels) arrays of about `size` frames, from frame `first`.
+    `blocks(size)` yields (frames, channels) arrays of about `size` frames. `seek(frame)`, which may be called
+    once before it, is None unless it gives exactly the samples that reading from the start does.
     """
 
     rate: int
     channels: int
     seconds: float
-    blocks: Callable[[int, int], Iterator[Floats]]
+    blocks: Callable[[int], Iterator[Floats]]
+    seek: Callable[[int], None] | None = None
 
 
 def looks_like_audio(magic: bytes) -> bool:
@@ -75,6 +77,14 @@ def open_recording(source: Source, allow_pipes: bool) -> Iterator[Recording]:
         raise AudioError(error.reason, source.path) from None
     except OSError as error:
         raise AudioError(f"cannot be read ({error.strerror})", source.path) from None
+
+
+def file_version(source: Source) -> tuple[int, ...]:
+    """Changes when the source's file is replaced or written to. A command's output is taken to be constant."""
+    if source.command:
+        return ()
+    status = Path(source.path).stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _open_bytes(source: Source, allow_pipes: bool) -> IO[bytes]:
@@ -181,21 +191,28 @@ def _sndfile_recording(sound: Any, stated_frames: int) -> Recording:
     known_frames = sound.frames if sound.frames < 2**62 else 0
     kind = "int16" if sound.subtype == "PCM_16" else "float32"  # NumPy converts faster than libsndfile
 
-    def blocks(first: int, size: int) -> Iterator[Floats]:
+    first = 0
+
+    def seek(frame: int) -> None:
+        nonlocal first
+        first = frame
+
+    def blocks(size: int) -> Iterator[Floats]:
         if first >= sound.frames:
             return
         try:
-            # libsndfile misplaces a seek into the last page of an Ogg stream.
-            landing = min(first, sound.frames - _OGG_PAGE_FRAMES) if sound.format == "OGG" else first
-            reached = sound.seek(landing) if landing > 0 else 0
+            reached = sound.seek(first) if first else 0
             while len(block := sound.read(min(size, sound.frames - reached), kind, always_2d=True)):
-                yield block[max(0, first - reached) :]
+                yield block
                 reached += len(block)
         except soundfile.LibsndfileError as error:
             raise AudioError(f"is truncated or damaged ({error.error_string.strip('.')})") from None
         _check_complete(reached, known_frames)
 
-    return Recording(sound.samplerate, sound.channels, known_frames / sound.samplerate, blocks)
+    seeks = known_frames and sound.subtype.startswith(_SEEKABLE_SUBTYPES)
+    return Recording(
+        sound.samplerate, sound.channels, known_frames / sound.samplerate, blocks, seek if seeks else None
+    )
 
 
 def _shorten_ulaw(file: IO[bytes], header: bytes) -> Recording:
@@ -210,10 +227,10 @@ def _shorten_ulaw(file: IO[bytes], header: bytes) -> Recording:
             f"is shorten mu-law with over {MAX_SHORTEN_ULAW_SAMPLES:,} samples; convert it with sph2pipe"
         )
 
-    def blocks(first: int, size: int) -> Iterator[Floats]:
+    def blocks(size: int) -> Iterator[Floats]:
         samples = _unshorten(file.read())
         _check_complete(len(samples), frames)
-        yield samples[first:]
+        yield samples
 
     return Recording(rate, channels, frames / rate, blocks)
 
@@ -234,8 +251,10 @@ def _ffmpeg(file: IO[bytes], format_name: str | None, stated_frames: int) -> Ite
     import av
 
     options = {"format_whitelist": _FFMPEG_FORMATS, "protocol_whitelist": "none"}
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
+    tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     try:
-        container = av.open(file, "r", format_name, container_options=options, metadata_errors="ignore")
+        container = av.open(file, "r", format_name, container_options=options, **tags)
     except (av.FFmpegError, OSError):
         raise AudioError("is not audio in a known format, or is damaged") from None
     with container:
@@ -245,9 +264,9 @@ def _ffmpeg(file: IO[bytes], format_name: str | None, stated_frames: int) -> Ite
         stream = streams[0]
         rate, channels = stream.rate, stream.channels
 
-        def blocks(first: int, size: int) -> Iterator[Floats]:
+        def blocks(size: int) -> Iterator[Floats]:
             try:
-                reached = yield from _ffmpeg_blocks(container, stream, first, size)
+                reached = yield from _ffmpeg_blocks(container, stream, size)
             except (av.FFmpegError, ValueError) as error:
                 raise AudioError(f"is damaged, or changes its format midway ({error})") from None
             _check_complete(reached, stated_frames)
@@ -255,32 +274,22 @@ def _ffmpeg(file: IO[bytes], format_name: str | None, stated_frames: int) -> Ite
         yield Recording(rate, channels, (container.duration or 0) / av.time_base, blocks)
 
 
-def _ffmpeg_blocks(container: Any, stream: Any, first: int, size: int) -> Generator[Floats, None, int]:
-    """Gathers the codec's small frames into blocks, and returns the number of the frame after the last."""
+def _ffmpeg_blocks(container: Any, stream: Any, size: int) -> Generator[Floats, None, int]:
+    """Gathers the codec's small frames into blocks, and returns the number of frames."""
     import av
 
-    rate, origin = stream.rate, stream.start_time or 0
-    seconds = first // rate - _SEEK_PREROLL_SECONDS
-    seeks = seconds > 0 and container.format.name != "nistsphere"
-    if seeks:
-        container.seek(origin + int(seconds / stream.time_base), stream=stream)
-    fifo, reached = av.AudioFifo(), 0
+    rate, fifo, reached = stream.rate, av.AudioFifo(), 0
     for frame in _ffmpeg_frames(container, stream):
-        if seeks:
-            reached, seeks = round((frame.pts - origin) * stream.time_base * rate), False
         if frame.sample_rate != rate:
             raise ValueError(f"from {rate} to {frame.sample_rate} Hz")
         frame.pts = None
         fifo.write(frame)
+        reached += frame.samples
         if fifo.samples >= size:
-            block = _frame_samples(fifo.read())
-            yield block[max(0, first - reached) :]
-            reached += len(block)
-    if not fifo.samples:
-        return reached
-    block = _frame_samples(fifo.read())
-    yield block[max(0, first - reached) :]
-    return reached + len(block)
+            yield _frame_samples(fifo.read())
+    if fifo.samples:
+        yield _frame_samples(fifo.read())
+    return reached
 
 
 def _ffmpeg_frames(container: Any, stream: Any) -> Iterator[Any]:
