@@ -66,11 +66,20 @@ def clips(shared):
     return [soxr.resample(*soundfile.read(path, dtype="float32"), 16000) for path in paths]
 
 
-@given(st.integers(0, 5000), st.sampled_from([8000, 16000]), st.sampled_from([0, 1e-30, 0.2]))
+@given(st.integers(0, 5000), st.integers(80, 480).map(lambda n: 100 * n), st.sampled_from([0, 1e-30, 0.2]))
 def test_one_flag_every_10_ms_for_any_length(length, rate, level):
     flags = detect(level * np.random.default_rng(length).normal(size=length), rate)
     assert flags.dtype == bool and flags.shape == (length * 100 // rate,)
     assert not flags.any()
+
+
+@pytest.mark.parametrize("rate", [8100, 11000, 12000, 15900, 22000, 22050, 24000, 32000, 44100, 47900, 48000])
+def test_speech_is_flagged_at_its_own_time_at_any_rate(rate):
+    voice = syllables(16000)
+    samples = np.concatenate([np.zeros(163200), voice, np.zeros(80000)])
+    samples += 1e-3 * noise(0, len(samples))
+    found = np.flatnonzero(detect(soxr.resample(samples, 16000, rate), rate)) / 100
+    assert found[[0, -1]] == pytest.approx([10.2, 10.2 + len(voice) / 16000], abs=0.1)
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])

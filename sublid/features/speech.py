@@ -43,11 +43,11 @@ _MARGIN = 3
 
 
 def detect_speech(samples: Floats, sample_rate: int) -> Bools:
-    """Flags speech every 10 ms: mono samples [S] at 8 or 16 kHz give [S // (sample_rate // 100)].
+    """Flags speech every 10 ms: mono samples [S] at any rate give [100 * S // sample_rate].
 
     Flag t covers t/100 to (t + 1)/100 seconds. Gaps of up to 0.2 s inside speech are kept.
     """
-    num_frames = len(samples) // (sample_rate // FRAME_RATE)
+    num_frames = len(samples) * FRAME_RATE // sample_rate
     if num_frames == 0 or not samples.any():
         return np.zeros(num_frames, dtype=bool)
     power = _power_spectra(samples, sample_rate, num_frames)
@@ -74,6 +74,11 @@ def _power_spectra(samples: Floats, sample_rate: int, num_frames: int) -> Floats
     """Power [T, bins] in the telephone band, of the samples scaled to a peak of about one."""
     from scipy.fft import rfft
 
+    if sample_rate % _RATE:
+        import soxr
+
+        samples = soxr.resample(samples / np.abs(samples).max(), sample_rate, 2 * _RATE)
+        sample_rate = 2 * _RATE
     # Summing neighbours gives 8 kHz. What folds down from above 4 kHz helps to keep fricatives.
     factor = sample_rate // _RATE
     used = samples[: num_frames * _SHIFT * factor]
