@@ -21,6 +21,7 @@ from sublid.errors import reported
 from sublid.io.archive import Archive
 from sublid.io.audio import Source, stream_audio
 from sublid.io.tables import read_table
+from sublid.telemetry import switch_off_telemetry
 
 Rows = list[dict[str, str]]
 
@@ -123,6 +124,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="default: exp/accuracy-TASK-0/model")
     arguments = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    switch_off_telemetry()  # the peers' processes inherit this
     table = read_table(arguments.task, ("path", "language", "fold"))
     rows = [row | {"path": str((arguments.task.parent / row["path"]).resolve())} for _, row in table]
     with tempfile.TemporaryDirectory() as folder:

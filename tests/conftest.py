@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sublid.telemetry import switch_off_telemetry
+
+switch_off_telemetry()  # before any test imports a peer
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("SUBLID_SHARED", ROOT.parent / "shared"))
 

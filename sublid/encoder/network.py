@@ -15,7 +15,7 @@ def open_session(network: bytes) -> Any:
 
     if b"location" in network:
         raise ValueError("it refers to data in other files")
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for a program that imported onnxruntime before sublid
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # already fused
