@@ -20,7 +20,8 @@ if [[ ! -f $marker || $(<"$marker") != "$wanted" ]]; then
   fi
   echo "Installing sublid and its dependencies into $venv" >&2
   python3 -m venv "$venv" >&2
-  "$venv/bin/python" -m pip install --quiet --editable "$root${extras:+[$extras]}" >&2
+  # An older wheel is better than compiling, say, the newest PyAV on a macOS that it has no wheel for.
+  "$venv/bin/python" -m pip install --quiet --prefer-binary --editable "$root${extras:+[$extras]}" >&2
   echo "$wanted" | tee "$venv/installed" >"$marker"
 fi
 echo "$venv/bin/python"

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 RUN_LOCK = "SUBLID_LOCKED"  # set by run.sh, which holds the lock for its steps
 MOST_JOBS = 10000
+# A fork starts at once, but macOS's system libraries, Accelerate among them, may crash in one.
+START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
 _pools: list["ProcessPoolExecutor"] = []
 
 
@@ -40,7 +42,9 @@ def prepare_process() -> None:
 
 
 def _limit_threads_at_import() -> None:
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ.update(
+        OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1"
+    )
 
 
 def use_one_thread() -> None:
@@ -62,9 +66,9 @@ def lock(descriptor: int, exp: Path) -> None:
     raise SublidError(f"another run is using {exp}; wait for it, or choose another --name")
 
 
-def die_with_parent() -> None:
+def die_with_parent(parent: int | None = None) -> None:
     """A killed run leaves no process behind that still writes to it."""
-    parent = os.getppid()
+    parent = parent or os.getppid()
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -74,9 +78,10 @@ def die_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _start_worker() -> None:
+def _start_worker(parent: int) -> None:
+    """`parent` is passed because it may have died while a spawned worker was starting."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    die_with_parent()
+    die_with_parent(parent)
 
 
 def workers(count: int) -> "ProcessPoolExecutor":
@@ -86,7 +91,8 @@ def workers(count: int) -> "ProcessPoolExecutor":
 
     if not _pools:
         sys.stdout.flush()
-        _pools.append(ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker))
+        context = multiprocessing.get_context(START_METHOD)
+        _pools.append(ProcessPoolExecutor(count, context, _start_worker, (os.getpid(),)))
     return _pools[0]
 
 
