@@ -19,5 +19,5 @@ PATH=$(dirname -- "$python"):$PATH
 ruff check .
 ruff format --check --quiet .
 mypy sublid steps local utils benchmarks
-shellcheck run.sh tests/run.sh utils/*.sh .ci/run
+shellcheck run.sh tests/*.sh utils/*.sh .ci/run
 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=loadfile "$@"
