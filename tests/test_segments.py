@@ -47,7 +47,7 @@ def pairs(table):
 
 
 def sound(rate):
-    """With noise, which AAC and AC-3 decoders make up from a generator that a seek would reset."""
+    """With noise, which some decoders make up from a generator that a seek would reset."""
     return sweep(rate, 11) + 0.05 * np.random.default_rng(0).standard_normal(11 * rate)
 
 
@@ -67,8 +67,8 @@ def test_codecs_that_libsndfile_writes(tmp_path, kind, subtype):
 @pytest.mark.parametrize("codec, container", pairs(FFMPEG))
 def test_codecs_that_ffmpeg_writes(tmp_path, codec, container):
     rate = {"ac3": 32000, "libopus": 48000}.get(codec, 16000)
-    # ffmpeg's command states twice G.722's real bit rate in a WAV. AAC substitutes noise at low ones.
-    bit_rate = {"g722": 128000, "aac": 16000}.get(codec, 64000)
+    # ffmpeg's command states twice G.722's real bit rate in a WAV.
+    bit_rate = 128000 if codec == "g722" else 64000
     assert_parts_equal_the_whole(encode(tmp_path / "x", sound(rate), rate, codec, container, bit_rate), rate)
 
 
