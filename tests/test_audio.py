@@ -31,7 +31,7 @@ def pcm(frames=16000, seed=0):
 def encode(path, samples, rate, codec, container, bit_rate=64000, **tags):
     with av.open(str(path), "w", container) as output:
         stream = output.add_stream(codec, rate, layout="mono")
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         output.metadata.update(tags)
         stream.metadata.update(tags)
         frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "fltp", "mono")

@@ -259,10 +259,10 @@ def _ffmpeg(file: IO[bytes], format_name: str | None, stated_frames: int) -> Ite
         raise AudioError("is not audio in a known format, or is damaged") from None
     with container:
         streams = container.streams.audio
-        if not streams or streams[0].codec_context is None or not streams[0].rate:
+        if not streams or streams[0].codec_context is None or not streams[0].codec_context.sample_rate:
             raise AudioError("holds no audio that can be decoded")
         stream = streams[0]
-        rate, channels = stream.rate, stream.channels
+        rate, channels = stream.codec_context.sample_rate, stream.codec_context.layout.nb_channels
 
         def blocks(size: int) -> Iterator[Floats]:
             try:
@@ -278,7 +278,7 @@ def _ffmpeg_blocks(container: Any, stream: Any, size: int) -> Generator[Floats, 
     """Gathers the codec's small frames into blocks, and returns the number of frames."""
     import av
 
-    rate, fifo, reached = stream.rate, av.AudioFifo(), 0
+    rate, fifo, reached = stream.codec_context.sample_rate, av.AudioFifo(), 0
     for frame in _ffmpeg_frames(container, stream):
         if frame.sample_rate != rate:
             raise ValueError(f"from {rate} to {frame.sample_rate} Hz")

@@ -3,6 +3,7 @@
 import math
 import os
 import struct
+import warnings
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -23,7 +24,8 @@ def _kaldi_io() -> ModuleType:
     before = {name: os.environ.get(name) for name in ("KALDI_ROOT", "PATH")}
     os.environ.update(KALDI_ROOT=os.sep, PATH=before["PATH"] or os.defpath)
     try:
-        return import_module("kaldi_io")
+        with warnings.catch_warnings(action="ignore"):  # invalid escapes, if the installer did not compile it
+            return import_module("kaldi_io")
     finally:
         for name, value in before.items():
             if value is None:
