@@ -1,56 +1,98 @@
-"""Compilation of the inner loops."""
+"""Compilation of the inner loops, through numba's public interface alone."""
 
-import inspect
+import os
+import re
+import sys
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.extending import is_jitted
+from llvmlite.binding import get_host_cpu_features
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
+# The float32 values in two vector registers. Any power of two from 4 is correct on any processor.
+LANES = 32 if "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features().flatten()) else 16
 # Sums may be reordered so that loops vectorise; infinities keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan"},
     "error_model": "numpy",
-    "no_cfunc_wrapper": True,
 }
+_IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 f32 = np.float32
-
-
-class _Cache(FunctionCache):
-    """numba's cache, but quicker to load, and renewed when code that a kernel takes in has changed."""
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        called = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
-        files = {__file__, *map(inspect.getfile, called)} - {inspect.getfile(function)}
-        self._sources = sorted(zlib.crc32(Path(file).read_bytes()) for file in files)
-
-    def _index_key(self, *key: Any) -> Any:
-        return super()._index_key(*key), *self._sources
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Does not first import all that numba can compile, which takes half a second."""
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+instruction: Any = intrinsic  # kernels call one without its first argument
 
 
 def kernel(function: F) -> F:
-    """Compiles `function` with numba, cached wherever a folder can be written."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):
-        compiled._cache = _Cache(function) if hasattr(_Cache, "_load_overload") else FunctionCache(function)
-    return cast(F, compiled)
+    """Compiles `function` with numba, cached wherever a folder can be written.
+
+    numba files compiled code under the function's name and watches only the function's own file. So the name
+    is made to tell the rest: the lane width, and the sources from which it may take code and constants.
+    """
+    function.__qualname__ += f"_{LANES}_{_checksum(function.__module__):08x}"
+    try:
+        return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def subroutine(function: F) -> F:
-    """Compiles a function that only kernels call. It makes no array, which spares it counting references."""
-    options = {**_OPTIONS, "_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(F, numba.njit(**options)(function))
+    """Makes `function` part of each kernel that calls it."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def borrowed(value: T) -> T:
+    """An array, or a tuple of them, whose references numba does not count as it goes to a subroutine.
+
+    Counting costs two atomic instructions an array and a call. Borrow only the arguments of a kernel that
+    Python calls, and return nothing that is borrowed: it does not keep its memory alive.
+    """
+    return value
+
+
+@overload(borrowed, strict=False)
+def _borrowed(value: Any) -> Any:
+    if isinstance(value, numba.types.Array) and value.layout == "C":
+        return lambda value: numba.carray(_as_pointer(value.ctypes.data), value.shape, value.dtype)
+    if not isinstance(value, numba.types.BaseTuple) or not len(value):
+        return lambda value: value
+    if isinstance(value, numba.types.BaseNamedTuple):
+        return lambda value: type(value)(*borrowed(value[:]))
+    return lambda value: (borrowed(value[0]),) + borrowed(value[1:])
+
+
+@instruction
+def _as_pointer(typing: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return numba.types.voidptr(address), generate
+
+
+@cache
+def _checksum(module: str) -> int:
+    """Of a module's source and of all that it imports from its own package, directly or not."""
+    package, found, checksum = module.partition(".")[0], [module], 0
+    for name in found:
+        source, imported = _read(name)
+        checksum = zlib.crc32(source, checksum)
+        found += [each for each in imported if each.partition(".")[0] == package and each not in found]
+    return checksum
+
+
+@cache
+def _read(name: str) -> tuple[bytes, list[str]]:
+    """A loaded module's source, and the modules that its top level imports."""
+    module, names = sys.modules[name], set()
+    source = Path(str(module.__file__)).read_bytes()
+    for origin, listed in _IMPORT.findall(source.decode()):
+        parent = resolve_name(origin, module.__package__)
+        names |= {parent, *(f"{parent}.{word}".lstrip(".") for word in re.findall(r"[\w.]+", listed))}
+    return source, sorted(each for each in names if getattr(sys.modules.get(each), "__file__", None))

@@ -8,23 +8,15 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from llvmlite import ir
+from numba.extending import models, overload, register_model
 
 from sublid.arrays import Floats
-from sublid.kernels import kernel
+from sublid.kernels import LANES, instruction, kernel, subroutine
 
-
-def _has_wide_registers() -> bool:
-    """Asks what numba asks, so that cached code and LANES always agree."""
-    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
-    return "+avx512f" in (binding.get_host_cpu_features().flatten() if features is None else features)
-
-
-LANES = 32 if _has_wide_registers() else 16
 LOG_2 = float(np.log(2))
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_QUAD = ir.VectorType(ir.FloatType(), 4)
 _FUSE = ["contract"]  # an instruction with no flags would take its kernel's, which let sums be reordered
 # Minimax fits, highest power first: 2**r for |r| <= 1/2, and log2(1 + r) for 1 + r from √½ to √2.
 _EXP2 = (0.0095828527, 0.055906424, 0.24024099, 0.69312419, 1.0)
@@ -44,39 +36,104 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _VECTOR = _VectorType("vector")
-_instruction: Any = intrinsic  # kernels call one without its first argument
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0]
-    if kind.dtype != numba.float32 or kind.layout != "C":
+def _offset(builder: Any, shape: Any, index: Any) -> Any:
+    offset = builder.extract_value(index, 0)
+    for axis in range(1, len(index.type)):
+        offset = builder.mul(offset, builder.extract_value(shape, axis))
+        offset = builder.add(offset, builder.extract_value(index, axis))
+    return offset
+
+
+def _pointer(builder: Any, address: Any, offset: Any, kind: Any = _FLOATS) -> Any:
+    values = builder.inttoptr(address, ir.FloatType().as_pointer())
+    return builder.bitcast(builder.gep(values, [offset]), kind.as_pointer())
+
+
+@instruction
+def _start(typing: Any, array: Any, address: Any) -> Any:
+    """Passes on an array's address. Only a contiguous float32 array compiles."""
+    if array.dtype != numba.float32 or array.layout != "C":
         raise TypeError("vectors come from contiguous float32 arrays")
-    array = context.make_array(kind)(context, builder, arguments[0])
-    first = cgutils.get_item_pointer(
-        context, builder, kind, array, cgutils.unpack_tuple(builder, arguments[1])
-    )
-    return builder.bitcast(first, _FLOATS.as_pointer())
+    return numba.uintp(array, numba.uintp), lambda _, builder, __, xs: xs[1]
 
 
-@_instruction
-def load(typing: Any, array: Any, index: Any) -> Any:
-    """The LANES values that start at `array[index]`."""
-
-    def generate(context: Any, builder: Any, *call: Any) -> Any:
-        return builder.load(_address(context, builder, *call), align=4)
-
-    return _VECTOR(array, numba.types.UniTuple(numba.intp, array.ndim)), generate
-
-
-@_instruction
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+@instruction
+def _load(typing: Any, address: Any, shape: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return builder.load(_pointer(builder, arguments[0], _offset(builder, *arguments[1:])), align=4)
 
-    return numba.void(array, numba.types.UniTuple(numba.intp, array.ndim), _VECTOR), generate
+    return _VECTOR(address, shape, shape), generate
 
 
-@_instruction
+@instruction
+def _store(typing: Any, vector: Any, address: Any, shape: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(
+            arguments[0], _pointer(builder, arguments[1], _offset(builder, *arguments[2:])), align=4
+        )
+
+    return numba.void(_VECTOR, address, shape, shape), generate
+
+
+@subroutine
+def load(array: Floats, index: tuple[int, ...]) -> Any:
+    """The LANES values that start at `array[index]`."""
+    return _load(_start(array, array.ctypes.data), array.shape, index)
+
+
+@subroutine
+def store(array: Floats, index: tuple[int, ...], vector: Any) -> None:
+    _store(vector, _start(array, array.ctypes.data), array.shape, index)
+
+
+@subroutine
+def load_columns(values: Floats, start: int, step: int, last: int) -> Any:
+    """Four vectors: lane i of vector j is `values[start + min(i, last) * step + j]`."""
+    return _load_columns(_start(values, values.ctypes.data), start, step, last)
+
+
+@instruction
+def _load_columns(typing: Any, address: Any, start: Any, step: Any, last: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, start, step, last = arguments
+        quads = []
+        for lane in map(last.type, range(LANES)):
+            row = builder.select(builder.icmp_signed("<", lane, last), lane, last)
+            offset = builder.add(start, builder.mul(row, step))
+            quads.append(builder.load(_pointer(builder, address, offset, _QUAD), align=4))
+        columns = ir.ArrayType(_FLOATS, 4)(None)
+        for j, column in enumerate(_transpose(builder, *(_join(builder, quads[i::4]) for i in range(4)))):
+            columns = builder.insert_value(columns, column, j)
+        return columns
+
+    return numba.types.UniTuple(_VECTOR, 4)(address, numba.intp, numba.intp, numba.intp), generate
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    a, b = _join(builder, parts[: len(parts) // 2]), _join(builder, parts[len(parts) // 2 :])
+    return _shuffle(builder, a, b, list(range(2 * a.type.count)))
+
+
+def _transpose(builder: Any, a: Any, b: Any, c: Any, d: Any) -> list[Any]:
+    """Transposes each 4 by 4 block of four vectors."""
+
+    def mix(x: Any, y: Any, *order: int) -> list[Any]:
+        lanes = [block + lane for block in range(0, LANES, 4) for lane in order]
+        return [_shuffle(builder, x, y, [lane + half for lane in lanes]) for half in (0, 2)]
+
+    pairs = zip(mix(a, b, 0, LANES, 1, LANES + 1), mix(c, d, 0, LANES, 1, LANES + 1))
+    return [column for ab, cd in pairs for column in mix(ab, cd, 0, 1, LANES, LANES + 1)]
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+@instruction
 def splat(typing: Any, value: Any) -> Any:
     """`value` in every lane."""
 
@@ -87,11 +144,11 @@ def splat(typing: Any, value: Any) -> Any:
     return _VECTOR(numba.float32), generate
 
 
-@_instruction
+@instruction
 def lane_sum(typing: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _FLOATS])
-        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        reduce = builder.module.declare_intrinsic(f"llvm.vector.reduce.fadd.v{LANES}f32", fnty=kind)
         return builder.call(reduce, [ir.FloatType()(0), arguments[0]], fastmath=["reassoc"])
 
     return numba.float32(_VECTOR), generate
@@ -140,16 +197,16 @@ def _log2(builder: Any, x: Any) -> Any:
 
 
 def _unary(emit: Any) -> Any:
-    return _instruction(lambda typing, x: (_VECTOR(_VECTOR), lambda _, builder, __, xs: emit(builder, *xs)))
+    return instruction(lambda typing, x: (_VECTOR(_VECTOR), lambda _, builder, __, xs: emit(builder, *xs)))
 
 
 def _binary(emit: Any) -> Any:
     signature = _VECTOR(_VECTOR, _VECTOR)
-    return _instruction(lambda typing, a, b: (signature, lambda _, builder, __, xs: emit(builder, *xs)))
+    return instruction(lambda typing, a, b: (signature, lambda _, builder, __, xs: emit(builder, *xs)))
 
 
-def _define_operator(symbol: Any, instruction: str) -> None:
-    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FUSE))
+def _define_operator(symbol: Any, name: str) -> None:
+    apply = _binary(lambda builder, a, b: getattr(builder, name)(a, b, flags=_FUSE))
     overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _VECTOR else None)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sublid.arrays import Floats, Ints
 from sublid.decoding.viterbi import NONE
-from sublid.kernels import kernel, subroutine
+from sublid.kernels import borrowed, kernel, subroutine
 from sublid.lm.ngram import find_child
 
 _NODE, _END, _PREVIOUS = range(3)  # the columns of the trail, which has a row for each finished unit
@@ -110,6 +110,7 @@ def _search(
     beam: float,
     end_beam: float,
 ) -> tuple[Ints, Ints, float]:
+    net, active, arrivals = borrowed(net), borrowed(active), borrowed(arrivals)
     num_frames, opening = len(scores), np.empty(len(net.lengths))
     trail = np.empty((_TRAIL_ROWS, 3), np.int32)
     leaders, floors = np.empty(net.tails.max() + 1), np.empty(net.tails.max() + 1)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.kernels import kernel, subroutine
-from sublid.vectors import LANES, LOG_2, aligned, load, log2, maximum, splat, store
+from sublid.kernels import LANES, kernel, subroutine
+from sublid.vectors import LOG_2, aligned, load, load_columns, log2, maximum, splat, store
 
 _FLOOR = float(np.finfo(np.float32).eps)
 _FULL_SCALE = 32768.0
@@ -91,15 +91,7 @@ def _compute(samples: Floats, shift: int, preemphasis: float, tables: _Tables) -
     )
     out = np.empty((count, width), np.float32)
     for first in range(0, count, LANES):
-        for lane in range(0, LANES, 4):
-            a, b = min(first + lane, count - 1) * shift, min(first + lane + 1, count - 1) * shift
-            c, d = min(first + lane + 2, count - 1) * shift, min(first + lane + 3, count - 1) * shift
-            for n in range(length):
-                frames[n, lane], frames[n, lane + 1] = samples[np.uint64(a + n)], samples[np.uint64(b + n)]
-                frames[n, lane + 2], frames[n, lane + 3] = (
-                    samples[np.uint64(c + n)],
-                    samples[np.uint64(d + n)],
-                )
+        _frame(samples, first * shift, shift, count - 1 - first, length, frames)
         store(cepstra, (0, 0), _floored_log(_shape(frames, preemphasis, tables, spectrum)))
         _transform(spectrum, tables.turns)
         _power(spectrum, tables.turns, frames)
@@ -112,6 +104,20 @@ def _compute(samples: Floats, shift: int, preemphasis: float, tables: _Tables) -
             for order in range(width):
                 out[first + lane, order] = cepstra[order, lane]
     return out
+
+
+@subroutine
+def _frame(samples: Floats, start: int, shift: int, last: int, length: int, out: Floats) -> None:
+    """Puts a frame in each lane, from sample `start` on. Lanes after `last` repeat that one."""
+    for n in range(0, length - 3, 4):
+        a, b, c, d = load_columns(samples, start + n, shift, last)
+        store(out, (n, 0), a)
+        store(out, (n + 1, 0), b)
+        store(out, (n + 2, 0), c)
+        store(out, (n + 3, 0), d)
+    for n in range(length - length % 4, length):
+        for lane in range(LANES):
+            out[n, lane] = samples[start + min(lane, last) * shift + n]
 
 
 @subroutine

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
-from sublid.kernels import kernel
+from sublid.kernels import LANES, kernel
 from sublid.units.inventory import STATES, Inventory, Mixtures, Tiles, expand, make_shares, score_unit
-from sublid.vectors import LANES, aligned
+from sublid.vectors import aligned
 
 _NONE = -1e30
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.kernels import kernel, subroutine
-from sublid.vectors import LANES, LOG_2, aligned, exp2, load, log2, minimum, splat, store
+from sublid.kernels import LANES, kernel, subroutine
+from sublid.vectors import LOG_2, aligned, exp2, load, log2, minimum, splat, store
 
 STATES = 3
 _UNUSED = 1e20

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.kernels import f32, kernel, subroutine
+from sublid.kernels import LANES, f32, kernel, subroutine
 from sublid.units.inventory import (
     STATES,
     Inventory,
@@ -16,7 +16,7 @@ from sublid.units.inventory import (
     score_unit,
     stream_bounds,
 )
-from sublid.vectors import LANES, aligned, lane_sum, load, splat, store
+from sublid.vectors import aligned, lane_sum, load, splat, store
 
 EVEN, VITERBI, BAUM_WELCH = 0, 1, 2
 _RUN_FRAMES = 1024
