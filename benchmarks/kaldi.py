@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sublid.arrays import Floats
+from sublid.arrays import Floats, Ints
 from sublid.decoding.decoder import Decoding, Grammar
 from sublid.features.mfcc import Mfcc
 from sublid.units.inventory import STATES, Inventory
@@ -172,7 +172,7 @@ def read_scores(folder: Path) -> dict[str, float]:
     return {key: -graph[key][0] - acoustic[key][0] for key in graph}
 
 
-def read_lengths(folder: Path) -> dict[str, Floats]:
+def read_lengths(folder: Path) -> dict[str, Ints]:
     """The frames of each phone in the alignments `ali`."""
     table = _table(run("ali-to-phones --write-lengths final.mdl ark:ali ark,t:-", folder).replace(";", ""))
     return {key: row[1::2].astype(int) for key, row in table.items()}

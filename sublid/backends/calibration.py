@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Bools, Floats, Ints
 
 _HALF_SECONDS = (0.1, 20.0)
 
@@ -35,7 +35,7 @@ class Trials:
     seconds: Floats
     utterances: Ints
 
-    def select(self, systems: list[int] | slice, rows: Ints | slice = slice(None)) -> "Trials":
+    def select(self, systems: list[int] | slice, rows: Bools | slice = slice(None)) -> "Trials":
         return Trials(
             self.scores[systems][:, rows], self.labels[rows], self.seconds[rows], self.utterances[rows]
         )

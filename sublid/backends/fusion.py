@@ -29,7 +29,7 @@ def choose_systems(trials: Trials, folds: Ints, given: list[int]) -> list[int]:
         if losses is not None:
             gain = shares @ (losses - tried[best])
             error = np.linalg.norm(np.bincount(trials.utterances, shares * (losses - tried[best] - gain)))
-            if gain < max(_LEAST_GAIN, error):
+            if gain < _LEAST_GAIN or gain < error:
                 break
         chosen, losses = [*chosen, others[best]], tried[best]
     return chosen

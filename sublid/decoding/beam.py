@@ -112,7 +112,7 @@ def _search(
 ) -> tuple[Ints, Ints, float]:
     net, active, arrivals = borrowed(net), borrowed(active), borrowed(arrivals)
     num_frames, opening = len(scores), np.empty(len(net.lengths))
-    trail = np.empty((_TRAIL_ROWS, 3), np.int32)
+    trail: Ints = np.empty((_TRAIL_ROWS, 3), np.int32)
     leaders, floors = np.empty(net.tails.max() + 1), np.empty(net.tails.max() + 1)
     count, first_link, num_links = 0, 0, 0
     for t in range(num_frames):

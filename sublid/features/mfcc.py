@@ -57,7 +57,7 @@ class Mfcc:
         angles, filters = -2 * np.pi * np.arange(size // 2) / size, self._filters(size)
         return _Tables(
             (_FULL_SCALE * window).astype(np.float32),
-            (2 * bit_reversed[:, None] + [0, 1]).ravel(),
+            np.add.outer(2 * bit_reversed, [0, 1]).ravel(),
             np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32),
             filters.astype(np.float32),
             np.stack(

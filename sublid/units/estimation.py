@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Floats, Ints, Numeric
 from sublid.units.inventory import STATES, Inventory, stream_slices
 from sublid.units.statistics import Statistics
 
@@ -55,7 +55,7 @@ def update(inventory: Inventory, statistics: Statistics, variance_floor: float) 
 
 
 def split_mixtures(
-    inventory: Inventory, frames: Floats, num_gaussians: int, frames_per_gaussian: int
+    inventory: Inventory, frames: Numeric, num_gaussians: int, frames_per_gaussian: int
 ) -> Inventory:
     """Splits the heaviest Gaussians of each state, as far as its number of frames [L, 3] supports."""
     wanted = np.clip(frames // frames_per_gaussian, 1, num_gaussians)

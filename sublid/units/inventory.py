@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Floats, Ints, Strings
 from sublid.kernels import LANES, kernel, subroutine
 from sublid.vectors import LOG_2, aligned, exp2, load, log2, minimum, splat, store
 
@@ -42,7 +42,7 @@ class Inventory:
     weights [K, L, 3, M], where 0 marks a Gaussian that the data could not support.
     """
 
-    names: Ints
+    names: Strings
     stay: Floats
     weights: Floats
     means: Floats
