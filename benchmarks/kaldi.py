@@ -78,7 +78,7 @@ def write_graph(num_units: int, grammar: Grammar | None, folder: Path, back_off:
     With `back_off` the n-gram has Kaldi's usual empty arcs, which also open paths that the model forbids.
     Without, every history lists every unit: that is exact, but only fits small models.
     """
-    spellings = [*((unit,) for unit in range(num_units)), *map(tuple, grammar.segments if grammar else ())]
+    spellings = [*((unit,) for unit in range(num_units)), *map(tuple, grammar.phrases if grammar else ())]
     marker = len(spellings) + 1
     arcs = [(0, 0, word, word, 0.0) for word in range(1, marker)]
     if grammar:

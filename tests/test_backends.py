@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sublid.backends.bias import estimate_bias, sum_channels
-from sublid.backends.calibration import Trials, fit_calibration
+from sublid.backends.bias import estimate_bias, sum_branches
+from sublid.backends.calibration import HeldOutScores, fit_calibration
 from sublid.backends.fusion import choose_systems
 from sublid.backends.gaussian import fit_gaussian
 from sublid.backends.neural import fit_neural
@@ -28,8 +28,8 @@ def test_bias_is_the_mean_of_the_languages_means():
     assert (scores - bias).argmax(axis=1).tolist() == [0, 0, 0, 1]
 
 
-def test_channels_are_summed_by_language():
-    assert sum_channels(np.array([[1, 2, 3, 10, 20, 30]]), 3).tolist() == [[11, 22, 33]]
+def test_branches_are_summed_by_language():
+    assert sum_branches(np.array([[1, 2, 3, 10, 20, 30]]), 3).tolist() == [[11, 22, 33]]
 
 
 @pytest.mark.parametrize(("distance", "expected"), [("ed", [8, 68]), ("wed", [3.2, 20]), ("md", [8, 20])])
@@ -63,21 +63,23 @@ def test_calibration_recovers_the_true_scale_and_offsets():
     random = np.random.default_rng(0)
     labels = np.arange(9000) % 3
     scores = evidence(random, labels, 1.5)
-    trials = Trials((scores / 7 + [0.2, 0, -0.1])[None], labels, np.full(9000, 5.0), np.arange(9000))
-    found = np.exp(fit_calibration(trials, offsets=True).log_posteriors(trials.scores, trials.seconds))
+    held_out = HeldOutScores((scores / 7 + [0.2, 0, -0.1])[None], labels, np.full(9000, 5.0), np.arange(9000))
+    found = np.exp(fit_calibration(held_out, offsets=True).log_posteriors(held_out.scores, held_out.seconds))
     assert found == pytest.approx(
         np.exp(1.5 * scores) / np.exp(1.5 * scores).sum(axis=1, keepdims=True), abs=0.04
     )
-    kept = fit_calibration(trials, offsets=False).log_posteriors(trials.scores, trials.seconds)
-    assert np.array_equal(kept.argmax(axis=1), trials.scores[0].argmax(axis=1))
+    kept = fit_calibration(held_out, offsets=False).log_posteriors(held_out.scores, held_out.seconds)
+    assert np.array_equal(kept.argmax(axis=1), held_out.scores[0].argmax(axis=1))
 
 
 def test_calibration_trusts_long_speech_more_and_is_never_certain():
     random = np.random.default_rng(0)
     labels, seconds = np.arange(3000) % 3, np.repeat([1.0, 9.0], 1500)
     scores = np.eye(3)[labels] + random.standard_normal((3000, 3)) / np.sqrt(seconds)[:, None]
-    assert fit_calibration(Trials(scores[None], labels, seconds, np.arange(3000)), True).half_seconds > 5
-    perfect = Trials(np.eye(3)[labels[:30]][None], labels[:30], seconds[:30], np.arange(30))
+    assert (
+        fit_calibration(HeldOutScores(scores[None], labels, seconds, np.arange(3000)), True).half_seconds > 5
+    )
+    perfect = HeldOutScores(np.eye(3)[labels[:30]][None], labels[:30], seconds[:30], np.arange(30))
     assert (
         0.8
         < np.exp(fit_calibration(perfect, True).log_posteriors(perfect.scores, perfect.seconds)).max()
@@ -92,8 +94,8 @@ def test_fusion_takes_independent_evidence_and_leaves_noise_and_copies():
     scores = np.array(
         [evidence(random, labels, 0), weak, strong, strong + 0.3 * random.standard_normal((600, 3))]
     )
-    trials = Trials(scores, labels, np.full(600, 5.0), np.arange(600))
-    assert choose_systems(trials, np.arange(600) % 5, []) == [2, 1]
+    held_out = HeldOutScores(scores, labels, np.full(600, 5.0), np.arange(600))
+    assert choose_systems(held_out, np.arange(600) % 5, []) == [2, 1]
 
 
 def test_fusion_ignores_scores_on_rows_that_a_system_trained_on():

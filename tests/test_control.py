@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sublid.evaluation.control import background, channel_control
+from sublid.evaluation.control import background, background_control
 
 RATE = 8000
 
@@ -21,7 +21,7 @@ def recording(rng, pitch, hum):
 def test_it_hears_the_channel_and_not_the_voice(hums, above_chance):
     rng, labels = np.random.default_rng(0), np.arange(120) % 2
     vectors = [background(recording(rng, (110, 190)[label], hums[label]), RATE) for label in labels]
-    control = channel_control(vectors[:60], labels[:60], vectors[60:], labels[60:], 2)
+    control = background_control(vectors[:60], labels[:60], vectors[60:], labels[60:], 2)
     assert (control["above_chance"], control["chance"], control["test_count"]) == (above_chance, 0.5, 60)
     assert control["accuracy"] == pytest.approx(1 if above_chance else 0.5, abs=0.15)
 
@@ -34,10 +34,10 @@ def test_audio_without_a_pause_has_no_background():
 
 def test_a_large_language_does_not_lift_the_control_above_chance():
     labels, vectors = np.repeat([0, 2], [950, 50]), np.zeros((1000, 4))
-    control = channel_control(vectors, labels, vectors, labels, 3)
+    control = background_control(vectors, labels, vectors, labels, 3)
     assert (control["accuracy"], control["chance"], control["above_chance"]) == (0.5, 0.5, False)
 
 
 def test_one_language_with_pauses_gives_no_figure():
-    control = channel_control([np.ones(4), None], [0, 1], [np.ones(4), np.ones(4)], [0, 1], 2)
+    control = background_control([np.ones(4), None], [0, 1], [np.ones(4), np.ones(4)], [0, 1], 2)
     assert (control["accuracy"], control["above_chance"], control["test_count"]) == (None, False, 1)

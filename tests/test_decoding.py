@@ -21,8 +21,8 @@ SMOOTHINGS = ["witten-bell", "kneser-ney", "k-tss"]
 
 
 def brute_force(inventory, scores, grammar=None):
-    """Tries every string of units and segments, with every duration of every state."""
-    spellings = [(unit,) for unit in range(len(inventory.names))] + list(grammar.segments if grammar else [])
+    """Tries every string of units and phrases, with every duration of every state."""
+    spellings = [(unit,) for unit in range(len(inventory.names))] + list(grammar.phrases if grammar else [])
     acoustic, found = {}, []
     for length in range(1, len(scores) // 3 + 1):
         for string in product(range(len(spellings)), repeat=length):
@@ -76,12 +76,12 @@ def test_the_free_loop_equals_brute_force(seed, num_units, num_frames):
 
 @pytest.mark.parametrize("smoothing", SMOOTHINGS)
 @pytest.mark.parametrize("order", [1, 2, 3, 5])
-@pytest.mark.parametrize("segments", [(), ((0, 1), (1, 1), (1, 0, 1))])
-def test_joint_decoding_equals_brute_force(segments, order, smoothing):
+@pytest.mark.parametrize("phrases", [(), ((0, 1), (1, 1), (1, 0, 1))])
+def test_joint_decoding_equals_brute_force(phrases, order, smoothing):
     for seed, (weight, penalty, scores_first) in enumerate(product([1, 4], [0, 2, -9], [False, True])):
         rng, inventory, scores = random_case([seed, order], 2, [3, 6, 9, 10, 7][seed % 5])
-        ngram = random_ngram(rng, 2 + len(segments), order, smoothing)
-        grammar = Grammar(ngram, segments, weight, penalty, scores_first)
+        ngram = random_ngram(rng, 2 + len(phrases), order, smoothing)
+        grammar = Grammar(ngram, phrases, weight, penalty, scores_first)
         assert_is_best(Decoder(inventory, grammar).decode(scores), brute_force(inventory, scores, grammar))
 
 
@@ -113,9 +113,9 @@ def test_any_beam_gives_a_whole_path_no_better_than_the_best(seed, beam, num_fra
 @pytest.mark.parametrize("seed", range(3))
 def test_the_default_beam_finds_the_exact_path_of_speech_from_the_model(seed):
     rng = np.random.default_rng(seed)
-    inventory, segments = random_inventory(rng, 6, streams=(4,)), [(0, 1), (2, 0, 1), (3, 1), (4, 4, 5)]
+    inventory, phrases = random_inventory(rng, 6, streams=(4,)), [(0, 1), (2, 0, 1), (3, 1), (4, 4, 5)]
     frames, _ = sample_frames(rng, inventory, rng.integers(6, size=150))
-    scores, grammar = state_scores(inventory, frames), Grammar(random_ngram(rng, 10, 5, "k-tss"), segments)
+    scores, grammar = state_scores(inventory, frames), Grammar(random_ngram(rng, 10, 5, "k-tss"), phrases)
     exact, pruned = (
         Decoder(inventory, replace(grammar, beam=b)).decode(scores.astype(np.float32))
         for b in (np.inf, Settings().beam)

@@ -100,14 +100,14 @@ def test_arpa2fst_makes_an_acceptor_with_our_probabilities(tmp_path, smoothing):
 
 
 @pytest.mark.parametrize(
-    ("order", "segments"), [(0, ()), (2, ()), (3, ()), (5, ((0, 1), (0, 1, 2), (3, 3), (5, 4, 0, 2)))]
+    ("order", "phrases"), [(0, ()), (2, ()), (3, ()), (5, ((0, 1), (0, 1, 2), (3, 3), (5, 4, 0, 2)))]
 )
-def test_kaldis_exact_search_finds_our_path(tmp_path, order, segments):
+def test_kaldis_exact_search_finds_our_path(tmp_path, order, phrases):
     rng = np.random.default_rng(order)
-    inventory, size = random_inventory(rng, 6, 3, (4,)), 6 + len(segments)
-    spellings = [*([unit] for unit in range(6)), *segments]
+    inventory, size = random_inventory(rng, 6, 3, (4,)), 6 + len(phrases)
+    spellings = [*([unit] for unit in range(6)), *phrases]
     text = rng.choice(size, (8, 50), p=rng.dirichlet(np.full(size, 3)))
-    grammar = Grammar(estimate(text, size, order, "k-tss"), segments, 1.5, 0.5, order > 2) if order else None
+    grammar = Grammar(estimate(text, size, order, "k-tss"), phrases, 1.5, 0.5, order > 2) if order else None
     frames = {
         f"u{i}": sample_frames(rng, inventory, [unit for symbol in line for unit in spellings[symbol]])[0]
         for i, line in enumerate(text)
@@ -123,4 +123,4 @@ def test_kaldis_exact_search_finds_our_path(tmp_path, order, segments):
         )
         assert (list(ours.units), list(ours.ends)) == (list(theirs[key].units), list(theirs[key].ends))
         assert ours.score == pytest.approx(theirs[key].score, abs=0.02)
-        assert (ours.units >= 6).any() == bool(segments)
+        assert (ours.units >= 6).any() == bool(phrases)

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sublid.features.channel import cut_at_pauses, cut_evenly, telephone_copy
+from sublid.features.cutting import cut_at_pauses, cut_evenly
+from sublid.features.effects import telephone_copy
 from sublid.features.mfcc_frontend import MfccFrontend
 from sublid.running.phone_examples import frame_labels
 from sublid.settings import Settings

@@ -10,6 +10,6 @@ def estimate_bias(scores: Floats, labels: Ints) -> Floats:
     return np.mean([scores[labels == label].mean(axis=0) for label in np.unique(labels)], axis=0)
 
 
-def sum_channels(scores: Floats, num_languages: int) -> Floats:
+def sum_branches(scores: Floats, num_languages: int) -> Floats:
     """(5.3): stacked scores [n, M N] as [n, N]. The largest names the language: (3.11), (3.14), (4.4)."""
     return scores.reshape(len(scores), scores.shape[1] // num_languages, num_languages).sum(axis=1)

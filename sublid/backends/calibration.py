@@ -27,7 +27,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Trials:
+class HeldOutScores:
     """Held-out scores [S, n, N], with the language, seconds of speech and utterance of each row."""
 
     scores: Floats
@@ -35,16 +35,16 @@ class Trials:
     seconds: Floats
     utterances: Ints
 
-    def select(self, systems: list[int] | slice, rows: Bools | slice = slice(None)) -> "Trials":
-        return Trials(
+    def select(self, systems: list[int] | slice, rows: Bools | slice = slice(None)) -> "HeldOutScores":
+        return HeldOutScores(
             self.scores[systems][:, rows], self.labels[rows], self.seconds[rows], self.utterances[rows]
         )
 
-    @property
-    def shares(self) -> Floats:
-        """Row weights that sum to one and make the languages count equally."""
-        shares = 1 / np.bincount(self.labels)[self.labels]
-        return shares / shares.sum()
+
+def balanced_weights(labels: Ints) -> Floats:
+    """Row weights [n] that sum to one and make the languages count equally."""
+    weights = 1 / np.bincount(labels)[labels]
+    return weights / weights.sum()
 
 
 def log_softmax(logits: Floats) -> Floats:
@@ -52,36 +52,36 @@ def log_softmax(logits: Floats) -> Floats:
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
-def fit_calibration(trials: Trials, offsets: bool) -> Calibration:
+def fit_calibration(held_out: HeldOutScores, offsets: bool) -> Calibration:
     """Multiclass logistic regression with positive weights. Without `offsets`, one system keeps its decisions.
 
     One unseen error is allowed for, so error-free scores do not give certainty.
     """
     from scipy.optimize import minimize
 
-    num_systems, num_rows, num_languages = trials.scores.shape
-    centred = trials.scores - trials.scores.mean(axis=2, keepdims=True)
+    num_systems, num_rows, num_languages = held_out.scores.shape
+    centred = held_out.scores - held_out.scores.mean(axis=2, keepdims=True)
     scale = centred.std(axis=(1, 2)) + 1e-12
     inputs = (centred / scale[:, None, None]).reshape(num_systems, -1)
-    count, shares = len(np.unique(trials.utterances)), trials.shares[:, None]
+    count, row_weights = len(np.unique(held_out.utterances)), balanced_weights(held_out.labels)[:, None]
     targets = np.full((num_rows, num_languages), 0.5 / (count + 1) / num_languages)
-    targets[np.arange(num_rows), trials.labels] += 1 - targets[0].sum()
+    targets[np.arange(num_rows), held_out.labels] += 1 - targets[0].sum()
     # Gaussian priors, worth little beside many utterances, on the weights, offsets and log half time.
     precision = np.concatenate([np.full(num_systems, 0.05), np.full(num_languages, 2.0), [1.0]]) / count
 
     def objective(values: Floats) -> tuple[float, Floats]:
-        reliability = (trials.seconds / (trials.seconds + np.exp(values[-1])))[:, None]
+        reliability = (held_out.seconds / (held_out.seconds + np.exp(values[-1])))[:, None]
         logits = reliability * (
             (values[:num_systems] @ inputs).reshape(targets.shape) + values[num_systems:-1]
         )
         log_posteriors = log_softmax(logits)
-        errors = shares * (np.exp(log_posteriors) - targets)
+        errors = row_weights * (np.exp(log_posteriors) - targets)
         inner = errors * reliability
         gradient = np.concatenate(
             [inputs @ inner.ravel(), inner.sum(axis=0), [-(errors * logits * (1 - reliability)).sum()]]
         )
         return -(
-            shares * targets * log_posteriors
+            row_weights * targets * log_posteriors
         ).sum() + precision @ values**2 / 2, gradient + precision * values
 
     reach = np.inf if offsets else 0.0

@@ -1,4 +1,4 @@
-"""The decoder of every tokenizer: sub-word units, phones or phone segments, with or without an n-gram."""
+"""The decoder of every tokenizer: sub-word units, phones or phrases, with or without an n-gram."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ class Decoding:
 
 @dataclass(frozen=True)
 class Grammar:
-    """An n-gram over the inventory's units followed by `segments`, each a tuple of those units.
+    """An n-gram over the inventory's units followed by `phrases`, each a tuple of those units.
 
     `scores_first` says whether the first unit has a language-model term: (3.10) has none.
     """
 
     ngram: NGram
-    segments: Sequence[Sequence[int]] = ()
+    phrases: Sequence[Sequence[int]] = ()
     lm_weight: float = 1.0
     insertion_penalty: float = 0.0
     scores_first: bool = False
@@ -51,16 +51,16 @@ class Decoder:
         if grammar is None:
             return
         ngram, weight = grammar.ngram, grammar.lm_weight
-        if ngram.num_units != len(inventory.names) + len(grammar.segments):
-            raise ValueError("the n-gram is not over these units and segments")
+        if ngram.num_units != len(inventory.names) + len(grammar.phrases):
+            raise ValueError("the n-gram is not over these units and phrases")
         unigrams = ngram.log_prob[1 : ngram.num_units + 1]
         self._first = weight * grammar.scores_first * unigrams - grammar.insertion_penalty
-        if ngram.is_bigram and not len(grammar.segments):
+        if ngram.is_bigram and not len(grammar.phrases):
             self._pairs = weight * ngram.bigrams - grammar.insertion_penalty
             return
         stay, leave = inventory.transitions.reshape(2, -1)
         network = Network(
-            *_chains(len(inventory.names), grammar.segments),
+            *_chains(len(inventory.names), grammar.phrases),
             stay,
             leave,
             self._first,
@@ -82,9 +82,9 @@ class Decoder:
         return Decoding(*search_loop(state_scores, self.inventory.transitions, self._first, self._pairs))
 
 
-def _chains(num_units: int, segments: Sequence[Sequence[int]]) -> tuple[Ints, Ints, Ints]:
-    """Each unit's states as columns of flat state scores, their tails and their number; segments join units."""
-    spellings = [*([unit] for unit in range(num_units)), *segments]
+def _chains(num_units: int, phrases: Sequence[Sequence[int]]) -> tuple[Ints, Ints, Ints]:
+    """Each unit's states as columns of flat state scores, their tails and their number; phrases join units."""
+    spellings = [*([unit] for unit in range(num_units)), *phrases]
     lengths = np.array([STATES * len(spelling) for spelling in spellings], np.int32)
     chains, tails = np.zeros((2, len(spellings), lengths.max()), np.uint32)
     numbers: dict[tuple[int, ...], int] = {}

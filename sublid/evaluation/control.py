@@ -34,7 +34,7 @@ def background(samples: Floats, sample_rate: int) -> Floats | None:
     return np.concatenate([bands.mean(axis=0), bands.std(axis=0)]).astype(np.float32)
 
 
-def channel_control(
+def background_control(
     train_vectors: Sequence[Floats | None] | Floats,
     train_labels: Sequence[int] | Ints,
     test_vectors: Sequence[Floats | None] | Floats,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
+from sublid.backends.calibration import balanced_weights
 
 _LEAST_LOG_POSTERIOR = -700.0  # keeps a posterior of zero from making a cost infinite
 
@@ -26,12 +27,6 @@ class DetCurve(NamedTuple):
     @property
     def equal_error_rate(self) -> float:
         return float(np.interp(0, self.misses - self.false_alarms, self.misses))
-
-
-def trial_weights(labels: Ints) -> Floats:
-    """Weights [n] that sum to one and give each language the same share."""
-    counts = np.bincount(labels)
-    return 1 / (counts[labels] * np.count_nonzero(counts))
 
 
 def log_likelihood_ratios(log_posteriors: Floats) -> Floats:
@@ -62,13 +57,13 @@ def detection_costs(log_posteriors: Floats, labels: Ints) -> Floats:
 
 def cavg(log_posteriors: Floats, labels: Ints) -> float:
     """NIST's average cost, when a language is accepted at a log-likelihood ratio above 0."""
-    return float((trial_weights(labels) * detection_costs(log_posteriors, labels)).sum())
+    return float((balanced_weights(labels) * detection_costs(log_posteriors, labels)).sum())
 
 
 def det_curve(log_posteriors: Floats, labels: Ints) -> DetCurve:
     ratios, is_target = _detection_trials(log_posteriors, labels)
     order = np.argsort(ratios, axis=None)
-    weights, is_target = trial_weights(labels)[order // ratios.shape[1]], is_target.ravel()[order]
+    weights, is_target = balanced_weights(labels)[order // ratios.shape[1]], is_target.ravel()[order]
     last_of_tie = np.diff(ratios.ravel()[order], append=np.inf) > 0
     missed = np.append(0, np.cumsum(weights * is_target)[last_of_tie])
     rejected = np.append(0, np.cumsum(weights * ~is_target)[last_of_tie])
@@ -93,4 +88,4 @@ def surprisals(log_posteriors: Floats, labels: Ints) -> Floats:
 
 def cross_entropy(log_posteriors: Floats, labels: Ints) -> float:
     """Multiclass cross-entropy in bits; knowing nothing costs log2 N."""
-    return float((trial_weights(labels) * surprisals(log_posteriors, labels)).sum())
+    return float((balanced_weights(labels) * surprisals(log_posteriors, labels)).sum())

@@ -1,1 +1,1 @@
-"""N-gram models and multi-unit segments."""
+"""N-gram models and phrases of several units."""

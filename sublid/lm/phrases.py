@@ -1,4 +1,7 @@
-"""Phone segments: frequent n-grams of units that become units themselves (the paper, section 2)."""
+"""Phrases: frequent n-grams of units that become units themselves.
+
+The paper (section 2) calls them phone segments.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ import numpy as np
 
 from sublid.arrays import Ints
 
-Segment = tuple[int, ...]
+Phrase = tuple[int, ...]
 _BREAK = -1
 
 
@@ -17,10 +20,10 @@ class Selection:
 
     num_candidates: int
     threshold: int
-    segments: list[Segment]
+    phrases: list[Phrase]
 
 
-def select_segments(
+def select_phrases(
     sequences: Sequence[Ints],
     names: Sequence[str],
     max_length: int = 5,
@@ -29,10 +32,10 @@ def select_segments(
     threshold: int = 0,
     barrier: int = -1,
 ) -> Selection:
-    """Selects segments of 2 to `max_length` units from sequences of indices into `names`.
+    """Selects phrases of 2 to `max_length` units from sequences of indices into `names`.
 
     A `threshold` of 0 stands for the count of the `num_candidates`-th most frequent n-gram, or `min_count`
-    if that is larger. No segment spans two sequences or holds the unit `barrier`.
+    if that is larger. No phrase spans two sequences or holds the unit `barrier`.
 
     The paper relabels the corpus, removes the first candidate that falls below the threshold, and starts
     again. A candidate's count depends only on the candidates before it, so one pass gives the same result.
@@ -46,26 +49,26 @@ def select_segments(
         counts, key=lambda ngram: (len(ngram), counts[ngram], [names[unit] for unit in ngram]), reverse=True
     )
     corpus = _Corpus(units)
-    segments = []
+    phrases = []
     for candidate in candidates:
         starts = corpus.free_occurrences(candidate)
         if len(starts) >= threshold:
             corpus.take(starts, len(candidate))
-            segments.append(candidate)
-    return Selection(len(candidates), threshold, segments)
+            phrases.append(candidate)
+    return Selection(len(candidates), threshold, phrases)
 
 
-def relabel(sequences: Sequence[Ints], segments: Sequence[Segment], num_units: int) -> list[Ints]:
-    """Replaces each segment in turn, left to right, by one int32 unit: segment i by `num_units + i`."""
+def relabel(sequences: Sequence[Ints], phrases: Sequence[Phrase], num_units: int) -> list[Ints]:
+    """Replaces each phrase in turn, left to right, by one int32 unit: phrase i by `num_units + i`."""
     units = _join(sequences)
     corpus = _Corpus(units)
     labels = units.copy()
     kept = np.ones(len(units), bool)
-    for label, segment in enumerate(segments, num_units):
-        starts = corpus.free_occurrences(segment)
-        corpus.take(starts, len(segment))
+    for label, phrase in enumerate(phrases, num_units):
+        starts = corpus.free_occurrences(phrase)
+        corpus.take(starts, len(phrase))
         labels[starts] = label
-        kept[starts[:, None] + np.arange(1, len(segment))] = False
+        kept[starts[:, None] + np.arange(1, len(phrase))] = False
     labels = labels[kept]
     breaks = np.flatnonzero(labels == _BREAK)
     return [labels[start + 1 : end] for start, end in zip(breaks, breaks[1:])]
@@ -80,14 +83,14 @@ def _join(sequences: Sequence[Ints]) -> Ints:
 
 def _count_candidates(
     units: Ints, num_units: int, max_length: int, threshold: int, num_wanted: int
-) -> tuple[dict[Segment, int], int]:
+) -> tuple[dict[Phrase, int], int]:
     """The n-grams that reach the threshold, with their counts, and the threshold.
 
     If `num_wanted` is not 0, the threshold rises as far as leaves that many. Only frequent n-grams are
     extended, since no n-gram is more frequent than its prefix.
     """
-    counts: dict[Segment, int] = {}
-    prefixes: list[Segment] = [(unit,) for unit in range(num_units)]
+    counts: dict[Phrase, int] = {}
+    prefixes: list[Phrase] = [(unit,) for unit in range(num_units)]
     starts = np.flatnonzero(units != _BREAK)
     prefix_at = units[starts].astype(np.int64)
     for offset in range(1, max_length):
@@ -109,30 +112,30 @@ def _count_candidates(
 
 
 class _Corpus:
-    """Joined sequences, and which of their units already belong to a segment."""
+    """Joined sequences, and which of their units already belong to a phrase."""
 
     def __init__(self, units: Ints) -> None:
         self._units = units
         self._taken = np.zeros(len(units), bool)
-        self._starts: dict[Segment, Ints] = {}
+        self._starts: dict[Phrase, Ints] = {}
 
-    def free_occurrences(self, segment: Segment) -> Ints:
-        """Where a left-to-right replacement would find the segment among the units not yet taken."""
-        starts = self._occurrences(segment)
-        for offset in range(len(segment)):
+    def free_occurrences(self, phrase: Phrase) -> Ints:
+        """Where a left-to-right replacement would find the phrase among the units not yet taken."""
+        starts = self._occurrences(phrase)
+        for offset in range(len(phrase)):
             starts = starts[~self._taken[starts + offset]]
-        if not (np.diff(starts) < len(segment)).any():
+        if not (np.diff(starts) < len(phrase)).any():
             return starts
         apart = [int(starts[0])]
         for start in starts.tolist():
-            if start >= apart[-1] + len(segment):
+            if start >= apart[-1] + len(phrase):
                 apart.append(start)
         return np.array(apart)
 
     def take(self, starts: Ints, length: int) -> None:
         self._taken[starts[:, None] + np.arange(length)] = True
 
-    def _occurrences(self, ngram: Segment) -> Ints:
+    def _occurrences(self, ngram: Phrase) -> Ints:
         if ngram not in self._starts:
             if len(ngram) == 1:
                 self._starts[ngram] = np.flatnonzero(self._units == ngram[0])
