@@ -104,7 +104,7 @@ def _export(
     folder.mkdir(exist_ok=True)
     write_archive(folder / "feats", ((item.id, frames_of(run, item)) for item in items))
     kaldi.write_model(inventory, folder)
-    kaldi.write_graph(len(inventory.names), grammar, folder, back_off=bool(grammar and grammar.segments))
+    kaldi.write_graph(len(inventory.names), grammar, folder, back_off=bool(grammar and grammar.phrases))
     return folder
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sublid.corpus.datadir import read_data_dir
 from sublid.corpus.utterance import Utterance
-from sublid.evaluation.control import background, channel_control
+from sublid.evaluation.control import background, background_control
 from sublid.features.views import chance, opening
 from sublid.io.archive import Archive, merge_archives, write_archive
 from sublid.io.store import save_json
@@ -52,7 +52,7 @@ def main(step: Step) -> None:
     train_labels, test_labels = (
         np.array([languages.index(u.language) for u in side]) for side in (train, test)
     )
-    control = channel_control(
+    control = background_control(
         [found.get(u.id) for u in train],
         train_labels,
         [found.get(u.id) for u in test],

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sublid.backends.bias import sum_channels
-from sublid.evaluation.channel_study import study_channels
+from sublid.backends.bias import sum_branches
+from sublid.evaluation.branch_study import study_branches
 from sublid.evaluation.phone_accuracy import phone_accuracy
 from sublid.evaluation.results import summarise, write_scores
 from sublid.io.store import load_json, save_json
@@ -34,10 +34,10 @@ def add_score_studies(step: Step, wholes: list[Item], results: dict[str, Any]) -
             ("accuracy_with_bias_removal", corrected),
             ("accuracy_without_bias_removal", raw),
         ):
-            right = (sum_channels(scores, len(step.plan.languages)).argmax(axis=1) == labels) & spoken
+            right = (sum_branches(scores, len(step.plan.languages)).argmax(axis=1) == labels) & spoken
             entry[key] = float(right[splits == "test"].mean())
         if system.score.method == "parallel-lm" and settings.channel_study:
-            entry["channel_study"] = study_channels(
+            entry["channel_study"] = study_branches(
                 [tokenizer.name for tokenizer in system.score.tokenizers],
                 corrected if settings.remove_bias else raw,
                 labels,

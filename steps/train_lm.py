@@ -8,7 +8,7 @@ import numpy as np
 from sublid.arrays import Ints
 from sublid.io.store import save_json
 from sublid.lm.ngram import NGram, estimate
-from sublid.lm.segments import relabel, select_segments
+from sublid.lm.phrases import relabel, select_phrases
 from sublid.lm.selection import telling_units
 from sublid.running.files import archive, gather, parts_of, save_ngram, training_items
 from sublid.running.run import Run
@@ -48,7 +48,7 @@ def train(run: Run, tokenizer: Tokenizer, folder: Path) -> None:
     if "lexicon" in methods:
         everything = [units for text in decoded.values() for units in text]
         limits = (settings.segment_length, settings.segment_candidates, settings.segment_min_count)
-        words = select_segments(everything, names, *limits).segments
+        words = select_phrases(everything, names, *limits).phrases
         save_json(folder / "lm" / tokenizer.name / "lexicon.json", words)
         spellings = names + ["+".join(names[unit] for unit in word) for word in words]
         for language, text in decoded.items():

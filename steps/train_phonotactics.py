@@ -6,7 +6,7 @@ from pathlib import Path
 from sublid.errors import SublidError
 from sublid.io.store import load_json, save_json
 from sublid.lm.ngram import estimate
-from sublid.lm.segments import relabel, select_segments
+from sublid.lm.phrases import relabel, select_phrases
 from sublid.running.files import archive, gather, save_ngram
 from sublid.running.run import Run
 from sublid.running.step import Step, run_step
@@ -31,21 +31,21 @@ def train(run: Run, block: tuple[Tokenizer, bool], folder: Path) -> None:
             settings.segment_min_count,
             int(threshold),
         )
-        found = select_segments(text, names, *limits, barrier=0)
-        if not found.segments:
+        found = select_phrases(text, names, *limits, barrier=0)
+        if not found.phrases:
             raise SublidError(
                 f"no phone sequence of '{tokenizer.language}' occurs {found.threshold} times, so there are no "
                 f"segments; add text with texts.{tokenizer.language}, or lower segment_min_count or segment_thresholds"
             )
-        save_json(path.with_suffix(".json"), found.segments)
+        save_json(path.with_suffix(".json"), found.phrases)
         counts = {
             "threshold": found.threshold,
             "candidates": found.num_candidates,
-            "segments": len(found.segments),
+            "segments": len(found.phrases),
         }
         save_json(path.with_name("summary.json"), counts)
-        text = relabel(text, found.segments, len(names))
-        names = names + ["+".join(names[phone] for phone in segment) for segment in found.segments]
+        text = relabel(text, found.phrases, len(names))
+        names = names + ["+".join(names[phone] for phone in segment) for segment in found.phrases]
     save_ngram(
         path, estimate(text, len(names), settings.phonotactic_order, settings.phonotactic_smoothing), names
     )

@@ -15,7 +15,7 @@ from sublid.backends.calibration import log_softmax
 from sublid.backends.linear import Linear
 from sublid.backends.timeline import join_spans, smooth
 from sublid.errors import SublidError
-from sublid.features.channel import cut_at_pauses
+from sublid.features.cutting import cut_at_pauses
 from sublid.features.frontend import Features
 from sublid.io.audio import stream_audio, stream_samples
 from sublid.io.source import Source

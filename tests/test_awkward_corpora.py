@@ -12,7 +12,7 @@ from mock_corpora import write_audio
 from runs import MADE_UP, SMALL, identify, made_up_corpus, made_up_speech, results, run, sublid
 
 import sublid as api
-from sublid.features.channel import telephone_band
+from sublid.features.effects import telephone_band
 from sublid.io.audio import Source, stream_audio
 
 

@@ -37,7 +37,7 @@ def write_report(
     example: Example | None = None,
     control: Mapping[str, Any] | None = None,
 ) -> None:
-    """Takes what `summarise` took and gave, and what `channel_control` gave."""
+    """Takes what `summarise` took and gave, and what `background_control` gave."""
     import jinja2
 
     test = whole_trials(languages, items, "test")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sublid.arrays import Floats, Ints
+from sublid.backends.calibration import balanced_weights
 from sublid.errors import SublidError
 from sublid.evaluation import metrics
 from sublid.evaluation.bootstrap import intervals
@@ -101,7 +102,7 @@ def _add_intervals(
     """Fills in each system's intervals, and gives the paired difference in accuracy of every two."""
     right = np.array([test.decisions(scores) == test.labels for scores in log_posteriors.values()], float).T
     tested = [scores[test.rows] for scores in log_posteriors.values()]
-    equal, by_language = np.ones(len(test)), metrics.trial_weights(test.labels)
+    equal, by_language = np.ones(len(test)), balanced_weights(test.labels)
     surprisals = np.transpose([metrics.surprisals(scores, test.labels) for scores in tested])
     # Surprisal has no upper limit, so the worst speaker is imagined as somewhat worse than any that was seen.
     seen = [(np.bincount(speakers, column) / np.bincount(speakers)).max() for column in surprisals.T]

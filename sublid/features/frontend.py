@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
-from sublid.features.channel import cut_at_pauses, telephone_band
+from sublid.features.cutting import cut_at_pauses
+from sublid.features.effects import telephone_band
 from sublid.features.speech import detect_speech
 
 PIECE_SECONDS = 60

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
-from sublid.features.channel import TELEPHONE_BAND
+from sublid.features.effects import TELEPHONE_BAND
 from sublid.features.frontend import Frontend, Piece
 from sublid.features.mfcc import Mfcc
 from sublid.features.observations import observe, select_and_normalise

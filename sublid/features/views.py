@@ -9,7 +9,8 @@ import numpy as np
 from sublid.arrays import Floats
 from sublid.corpus.ids import digest
 from sublid.corpus.utterance import Utterance
-from sublid.features.channel import cut_at_pauses, cut_evenly, speed_copy, telephone_copy
+from sublid.features.cutting import cut_at_pauses, cut_evenly
+from sublid.features.effects import speed_copy, telephone_copy
 from sublid.features.frontend import PIECE_SECONDS
 from sublid.io.audio import stream_audio
 from sublid.items import CROP, CUT, SPEED, TELEPHONE, Item

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sublid.arrays import Floats
-from sublid.backends.bias import sum_channels
+from sublid.backends.bias import sum_branches
 from sublid.backends.calibration import Calibration
 from sublid.backends.gaussian import GaussianClassifier
 from sublid.backends.neural import NeuralClassifier
@@ -21,7 +21,7 @@ class Classifier(Protocol):
 def likelihood_scores(parts: Parts, score: Score, raw: Floats) -> Floats:
     """What the maximum-likelihood classifier and fusion see of raw scores [n, M N]."""
     bias = np.array(parts.json("bias/bias.json")[score.name]) if parts.settings.remove_bias else 0
-    return sum_channels(raw - bias, len(parts.languages))
+    return sum_branches(raw - bias, len(parts.languages))
 
 
 class Decider:

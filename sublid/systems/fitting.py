@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
-from sublid.backends.calibration import Calibration, Trials, fit_calibration
+from sublid.backends.calibration import Calibration, HeldOutScores, fit_calibration
 from sublid.backends.fusion import choose_systems
 from sublid.backends.gaussian import fit_gaussian
 from sublid.backends.neural import fit_neural
@@ -23,9 +23,9 @@ class Rows:
     utterances: Ints
     folds: Ints
 
-    def trials(self, scores: Sequence[Floats], usable: Bools) -> Trials:
+    def trials(self, scores: Sequence[Floats], usable: Bools) -> HeldOutScores:
         chosen = np.array([matrix[usable] for matrix in scores])
-        return Trials(chosen, self.labels[usable], self.seconds[usable], self.utterances[usable])
+        return HeldOutScores(chosen, self.labels[usable], self.seconds[usable], self.utterances[usable])
 
 
 def fit_classifier(

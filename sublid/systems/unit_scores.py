@@ -107,7 +107,7 @@ class UnitScorer:
                 kept = np.isin(units, parts.json(f"lm/{tokenizer.name}/selected.json"))
                 ngrams = self._ngrams(tokenizer, "decoded", size)
                 return [ngram.log_probs(units)[kept].sum() / len(units) for ngram in ngrams]
-        from sublid.lm.segments import relabel
+        from sublid.lm.phrases import relabel
 
         lexicon = parts.segments(f"lm/{tokenizer.name}/lexicon.json", size)
         (words,) = relabel([units], lexicon, size)
