@@ -3,49 +3,54 @@
 set -euo pipefail
 
 main() {
+  local train=$data/train sets=("$data"/{train,dev,test}) lang=$data/lang
+
   stage 0 "Data preparation and pronunciations"
-  step steps/list_corpus.py
-  step steps/prepare_data.py
-  step steps/prepare_pronunciations.py
+  step steps/list_corpus.py --corpus="$corpus" "$data/corpus"
+  step steps/prepare_data.py "$data/corpus/all" "$data"
+  step steps/prepare_pronunciations.py "${sets[@]}" "$data/pronunciations"
+  step steps/prepare_lang.py "${sets[@]}" "$data/pronunciations" "$data"
 
   stage 1 "Features and speech detection"
-  step steps/prepare_frontend.py
-  step steps/extract_features.py
+  step steps/prepare_frontend.py "${sets[@]}" "$exp/frontend"
+  step steps/extract_features.py "$exp/frontend" "${sets[@]}" "$exp/features"
 
   stage 2 "Maximum-likelihood segmentation"
-  step steps/segment.py
+  step steps/segment.py "$train" "$exp/segments"
 
   stage 3 "Segment clustering"
-  step steps/cluster.py
+  step steps/cluster.py "$exp/segments" "$train" "$exp/clusters"
 
   stage 4 "HMM training"
-  step steps/train_units.py
-  step steps/train_phones.py
+  step steps/train_units.py "$exp"/{segments,clusters} "$train" "$exp/units"
+  step steps/train_phones.py "$lang" "$data/pronunciations" "$train" "$exp/phones"
 
   stage 5 "Tokenization"
-  step steps/tokenize_speech.py
+  step steps/tokenize_speech.py "$lang" "$exp"/{units,phones} "${sets[@]}" "$exp/tokens"
 
   stage 6 "Language models and phone segments"
-  step steps/train_lm.py
-  step steps/train_phonotactics.py
+  step steps/train_lm.py "$lang" "$exp"/{units,phones,clusters,alignments,tokens} "$train" "$exp/lm"
+  step steps/train_phonotactics.py "$lang" "$data/pronunciations" "$exp/phonotactics"
 
   stage 7 "Scoring and joint decoding"
-  step steps/score.py
-  step steps/train_linear.py
+  step steps/train_linear.py "$lang" "$exp/units" "${sets[@]}" "$exp/linear"
+  step steps/score.py "$lang" "$exp"/{units,phones,lm,phonotactics,linear,tokens} "${sets[@]}" "$exp/scores"
 
   stage 8 "Bias removal"
-  step steps/remove_bias.py
+  step steps/remove_bias.py "$lang" "$exp/scores" "${sets[@]}" "$exp/bias"
 
   stage 9 "Classification, fusion and calibration"
-  step steps/classify.py
+  step steps/train_classifiers.py "$lang" "$exp"/{linear,scores,bias} "${sets[@]}" "$exp/classifiers"
+  step steps/classify.py "$lang" "$exp"/{bias,classifiers,scores} "${sets[@]}" "$exp/posteriors"
 
   stage 10 "Evaluation, model and report"
-  step steps/check_channels.py
-  step steps/evaluate.py
-  step steps/pack_model.py
-  step steps/report.py
+  step steps/run_control.py "$lang" "$exp/frontend" "$data"/{train,test} "$exp/control"
+  step steps/evaluate.py "$lang" "$data/pronunciations" "$exp"/{bias,classifiers,control,tokens,scores,posteriors} \
+    "${sets[@]}" "$exp"
+  step steps/pack_model.py "$lang" "$exp"/{frontend,units,phones,lm,phonotactics,linear,bias,classifiers} \
+    "$data"/{train,dev} "$exp/model"
+  step steps/report.py "$lang" "$exp"/{model,posteriors,results.json} "${sets[@]}" "$exp/report.html"
 
-  stage 10 ""
   "$python" -P "$root/steps/show_results.py" "$exp"
 }
 
@@ -72,12 +77,12 @@ fail() {
 stage() {
   current=$1
   ((current <= stop_stage)) || exit 0
-  if [[ -z $first_stage ]]; then mode=skip; elif ((current < first_stage)); then mode=check; else mode=redo; fi
-  [[ $mode == check || -z $2 ]] || echo "Stage $current: $2"
+  ((current < ${first_stage:-0})) || echo "Stage $current: $2"
 }
 
+# Runs a step with the run's --config, --nj and --cmd, unless its record shows that it is up to date.
 step() {
-  "$python" -P -m sublid.running.launch "$mode" "$current" "$root/$1" "$exp" --nj "$nj" --cmd "$cmd"
+  "$python" -P -m sublid.workflow.launch "$first_stage" "$current" "$exp" "$nj" "$cmd" "$root/$1" "${@:2}"
 }
 
 root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
@@ -107,13 +112,13 @@ done
 name=${name:-$(basename -- "${recipe:-demo}" .toml)}
 [[ $name != */* && $name != .* ]] || fail "--name '$name' must be a plain folder name"
 [[ $work_dir == /* ]] || work_dir=$PWD/$work_dir
-exp=$work_dir/exp/$name
+data=$work_dir/data/$name exp=$work_dir/exp/$name
 
 python=${SUBLID_PYTHON:-$("$root/utils/make_venv.sh")}
-[[ -e $exp/.lock ]] || "$python" -P -m sublid.running.claim "$exp" "$corpus"
+[[ -e $exp/.lock ]] || "$python" -P -m sublid.workflow.claim "$exp" "$corpus"
 [[ -w $exp ]] || fail "cannot write to $exp; choose another --work-dir"
 exec 9>>"$exp/.lock"
 export SUBLID_LOCKED=9
-"$python" -P "$root/steps/configure.py" "$exp" --recipe="$recipe" --corpus="$corpus" --nj="$nj" --cmd="$cmd" \
-  ${assignments[@]+"${assignments[@]}"}
+corpus=$("$python" -P "$root/steps/configure.py" "$exp" --recipe="$recipe" --corpus="$corpus" --nj="$nj" \
+  --cmd="$cmd" ${assignments[@]+"${assignments[@]}"})
 main

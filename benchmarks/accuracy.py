@@ -14,11 +14,13 @@ import numpy as np
 
 from sublid.errors import reported
 from sublid.evaluation.results import format_table, summarise
+from sublid.io.outputs import replacing
+from sublid.io.store import save_json
 from sublid.io.tables import read_table, write_table
 from sublid.items import Item
-from sublid.running.files import log_posteriors_of
-from sublid.running.layout import run_command
-from sublid.running.run import Run
+from sublid.layout import run_command
+from sublid.stages.scores import log_posteriors_of
+from sublid.workflow.reopen import open_run
 
 
 def with_text(task: Path, work_dir: Path) -> Path:
@@ -67,7 +69,7 @@ def pooled_results(folders: list[Path]) -> dict:
     items: list[Item] = []
     rows: dict[str, list] = {}
     for folder in folders:
-        run = Run(folder)
+        run = open_run(folder)
         scored, log_posteriors = log_posteriors_of(run)
         tested = [item.split == "test" for item in scored]
         items += [item for item in scored if item.split == "test"]
@@ -100,7 +102,8 @@ def main() -> None:
     task = with_text(arguments.task, arguments.work_dir) if arguments.transcribed else arguments.task
     results = pooled_results(run_folds(task, arguments.work_dir, arguments.name, options))
     path = arguments.work_dir / "exp" / f"{arguments.name}-{arguments.task.stem}.json"
-    path.write_text(json.dumps(results, indent=1) + "\n")
+    with replacing(path, "choose another --name") as partial:
+        save_json(partial, results)
     print(f"{format_table(results)}\n\nAll figures: {path}")
 
 

@@ -22,7 +22,6 @@ from sublid.features.speech import detect_speech
 from sublid.io.audio import Source, find_audio, stream_audio
 from sublid.io.tables import read_table
 from sublid.model import Model
-from sublid.systems.linear_scores import novelty_margin
 
 RATE = 16000
 Clip = tuple[Floats, str]
@@ -51,9 +50,8 @@ def middle(samples: Floats) -> Floats:
 
 def judge(model: Model, samples: Floats) -> tuple[Floats, float]:
     """The log posteriors, and how far the clip is beyond the unknown-language threshold; NaN without speech."""
-    features = model.parts.frontend.extract([samples])
-    margin = novelty_margin(model.parts, features) if features.speech.any() else np.nan
-    return model.log_posteriors(features, ["fusion"])["fusion"], margin
+    pool = model.listen([samples], ["fusion"])
+    return model.log_posteriors(pool, "fusion"), pool.novelty if pool.speech_seconds else np.nan
 
 
 def changing_clips(clips: list[Clip], seed: str) -> Iterator[Clip]:

@@ -14,7 +14,7 @@ from sublid.items import in_blocks
 
 def training_pass(folder: Path, rounds: str) -> None:
     """Aligns and accumulates as a pass of steps/train_phones.py does, on the archives that Kaldi reads."""
-    from sublid.running.training import BATCH_FRAMES
+    from sublid.training.hmms import BATCH_FRAMES
     from sublid.units.alignment import align
     from sublid.units.inventory import Inventory
     from sublid.units.statistics import VITERBI, accumulate, group_by_unit

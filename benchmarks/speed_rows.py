@@ -18,44 +18,54 @@ from sublid.io.archive import Archive, write_archive
 from sublid.io.store import load_arrays, save_arrays
 from sublid.io.tables import read_table
 from sublid.items import WHOLE, Item
-from sublid.running.files import archive, decoding_of, items_of, parts_of, pieces_of
-from sublid.running.run import Run
-from sublid.systems.parts import lm_file, phonotactic_file
-from sublid.systems.plan import Tokenizer
+from sublid.stages.archives import archive
+from sublid.stages.features import speech_of
+from sublid.stages.tokens import read_decodings
+from sublid.systems.tokenizers import Tokenizer
 from sublid.units.inventory import expand
 from sublid.units.statistics import Statistics
+from sublid.workflow.job import Job
+from sublid.workflow.reopen import open_run
 
 JOB = (sys.executable, "-m", "benchmarks.speed_jobs")
 PAIR, SIX = ("es", "eu"), ("de", "en", "es", "hi", "ja", "zh-CN")
 KALDI_FRAMES = {"frame_length": 0.025, "frame_shift": 0.01, "window": "povey", "preemphasis": 0.97}
 DECODER = "gmm-decode-faster"
 WIDE_BEAM = 1600
+SETS = "train dev test"
 
 
-def wholes(run: Run) -> list[Item]:
-    return [item for item in items_of(run) if item.view == WHOLE]
+def wholes(run: Job) -> list[Item]:
+    return [item for item in speech_of(run).items if item.view == WHOLE]
 
 
 def seconds(items: Sequence[Item]) -> float:
     return sum(item.duration for item in items)
 
 
-def frames_of(run: Run, item: Item) -> Floats:
-    (piece,) = pieces_of(run, item)
+def frames_of(run: Job, item: Item) -> Floats:
+    (piece,) = speech_of(run).frames(item)
     return piece.frames
+
+
+def _time_scoring(run: Job) -> float:
+    time_step(run, "train_lm", "lang units phones clusters alignments tokens train", "lm")
+    time_step(run, "train_phonotactics", "lang pronunciations", "phonotactics")
+    time_step(run, "train_linear", f"lang units {SETS}", "linear")
+    return time_step(run, "score", f"lang units phones lm phonotactics linear tokens {SETS}", "scores")
 
 
 def mfcc(bench: Bench, rate: int) -> Iterator[Comparison]:
     count = bench.count(3200 * 8000 // rate)
     rows = bench.recordings(PAIR, {"train": 8, "test": count}, rate)
     run = bench.run("ogi_ts", rows, 0, sample_rate=rate, cut_seconds=[], systems="swrlm", **KALDI_FRAMES)
-    time_step(run, "prepare_frontend")
-    cpu, run = time_step(run, "extract_features"), Run(run.exp)
-    subset = read_data_dir(run.data / "test")[: count // 4 + 1]
+    time_step(run, "prepare_frontend", SETS, "frontend")
+    cpu, run = time_step(run, "extract_features", f"frontend {SETS}", "features"), open_run(run.out)
+    subset = read_data_dir(run.paths("data")[-1])[: count // 4 + 1]
     (bench.work / "wav.scp").write_text("".join(f"{u.id} {u.audio.path}\n" for u in subset))
     options = kaldi.mfcc_options(Mfcc(rate, rate // 40, rate // 100, "povey", 0.97, 23, 12, 22, 20, rate / 2))
     peer = time_kaldi(f"compute-mfcc-feats {options} scp:wav.scp ark,scp:feats.ark,feats.scp", bench.work)
-    ours = archive(run, "exp/features/feats")
+    ours = Archive(run.out / "features/feats")
     gaps = np.concatenate(
         [np.abs(ours[key] - frames) for key, frames in Archive(bench.work / "feats").items()]
     )
@@ -79,11 +89,11 @@ def segmentation(bench: Bench) -> Iterator[Comparison]:
     """ruptures has no longest segment, so where it goes past our second the optima may differ."""
     rows = bench.recordings(PAIR, {"train": bench.count(5600, 8), "test": 2}, 8000)
     run = bench.run("ogi_ts", rows, 1, cut_seconds=[], systems="swrlm")
-    cpu, run = time_step(run, "segment"), Run(run.exp)
+    cpu, run = time_step(run, "segment", "train", "segments"), open_run(run.out)
     items = [item for item in wholes(run) if item.split == "train"]
-    static = {item.id: next(pieces_of(run, item)).static for item in items[: bench.count(12)]}
+    static = {item.id: speech_of(run).frames(item)[0].static for item in items[: bench.count(12)]}
     write_archive(bench.work / "static", static.items())
-    peer, ours = time_command(*JOB, "kernel_cpd", bench.work, "450"), archive(run, "exp/segments/R10/ends")
+    peer, ours = time_command(*JOB, "kernel_cpd", bench.work, "450"), archive(run, "segments", "R10/ends")
     same = [
         np.isclose(_distortion(static[key], ends), _distortion(static[key], ours[key]), rtol=1e-7)
         for key, ends in Archive(bench.work / "ends").items()
@@ -97,10 +107,10 @@ def segmentation(bench: Bench) -> Iterator[Comparison]:
 
 
 def _export(
-    run: Run, tokenizer: Tokenizer, grammar: Grammar | None, items: Sequence[Item], folder: Path
+    run: Job, tokenizer: Tokenizer, grammar: Grammar | None, items: Sequence[Item], folder: Path
 ) -> Path:
     """A folder with Kaldi's model and graph, and the observations of `items`."""
-    folder, inventory = folder / tokenizer.name, parts_of(run).inventory(tokenizer)
+    folder, inventory = folder / tokenizer.name, speech_of(run).parts.inventory(tokenizer)
     folder.mkdir(exist_ok=True)
     write_archive(folder / "feats", ((item.id, frames_of(run, item)) for item in items))
     kaldi.write_model(inventory, folder)
@@ -108,20 +118,27 @@ def _export(
     return folder
 
 
-def _decode(run: Run, decoder: Decoder, item: Item) -> Decoding:
+def _decode(run: Job, decoder: Decoder, item: Item) -> Decoding:
     inventory = decoder.inventory
     return decoder.decode(inventory.state_scores(expand(frames_of(run, item), inventory.streams)))
 
 
 def _against_exact_search(
-    bench: Bench, run: Run, work: str, cpu: float, target: float, count: int, joint: bool = False
+    bench: Bench, run: Job, work: str, cpu: float, target: float, count: int, joint: bool = False
 ) -> Comparison:
     """Every tokenizer decodes every recording, so audio counts once for each."""
-    parts, tokenizers, peer, same, total, gaps = parts_of(run), run.plan.scores[0].tokenizers, 0.0, 0, 0, []
+    parts, tokenizers, peer, same, total, gaps = (
+        speech_of(run).parts,
+        run.plan.scorers[0].tokenizers,
+        0.0,
+        0,
+        0,
+        [],
+    )
     items = wholes(run)[:: max(len(wholes(run)) // count, 1)][:count]
     for column, tokenizer in enumerate(tokenizers):
         grammar = (
-            Grammar(parts.ngram(lm_file(tokenizer, "reference", tokenizer.language), tokenizer.num_units))
+            Grammar(parts.ngram(tokenizer.lm_file("reference", tokenizer.language), tokenizer.num_units))
             if joint
             else None
         )
@@ -129,12 +146,13 @@ def _against_exact_search(
         peer += time_kaldi(kaldi.decode_command(kaldi.EXACT), folder)
         decoder, decodings = Decoder(parts.inventory(tokenizer), grammar), kaldi.read_decodings(folder)
         for item in items:
-            ours, theirs = decoding_of(run, tokenizer, item), decodings[item.id]
+            ours, theirs = (
+                read_decodings(run, tokenizer, item, speech_of(run).pieces(item))[0],
+                decodings[item.id],
+            )
             if joint:  # the step keeps only the path's score
                 ours = _decode(run, decoder, item)
-                gaps.append(
-                    archive(run, "exp/scores/pswr-al")[item.id][column] - theirs.score / ours.ends[-1]
-                )
+                gaps.append(archive(run, "scores", "pswr-al")[item.id][column] - theirs.score / ours.ends[-1])
             gaps.append((ours.score - theirs.score) / ours.ends[-1])
             same += len(set(zip(ours.units, ours.ends)) & set(zip(theirs.units, theirs.ends)))
             total += len(theirs.units)
@@ -159,26 +177,30 @@ def decoding(bench: Bench, num_gaussians: int) -> Iterator[Comparison]:
     run = bench.run(
         "ogi_ts", rows, 4, cut_seconds=[], systems="pswr-a,pswr-al", **models, **front, **KALDI_FRAMES
     )
-    cpu, count = time_step(run, "tokenize_speech"), bench.count(20 if small else 10)
+    cpu, count = (
+        time_step(run, "tokenize_speech", f"lang units phones {SETS}", "tokens"),
+        bench.count(20 if small else 10),
+    )
     name = f"loop, {num_gaussians} Gaussians"
-    yield _against_exact_search(bench, Run(run.exp), name, cpu, 15 if small else 6, count)
-    yield _training_pass(bench, Run(run.exp), num_gaussians, rounds=3 if small else 5)
+    yield _against_exact_search(bench, open_run(run.out), name, cpu, 15 if small else 6, count)
+    yield _training_pass(bench, open_run(run.out), num_gaussians, rounds=3 if small else 5)
     if small:
-        time_step(run, "train_lm")
-        cpu = time_step(run, "score")
-        yield _against_exact_search(bench, Run(run.exp), "bigram, 9 Gaussians", cpu, 10, count, joint=True)
+        cpu = _time_scoring(run)
+        yield _against_exact_search(
+            bench, open_run(run.out), "bigram, 9 Gaussians", cpu, 10, count, joint=True
+        )
 
 
-def _training_pass(bench: Bench, run: Run, num_gaussians: int, rounds: int) -> Comparison:
+def _training_pass(bench: Bench, run: Job, num_gaussians: int, rounds: int) -> Comparison:
     """The transcripts are the loop's own decodings. Kaldi has its recipes' beam: 10 at a scale of 0.1."""
-    tokenizer, items = run.plan.scores[0].tokenizers[0], wholes(run)
+    tokenizer, items = run.plan.scorers[0].tokenizers[0], wholes(run)
     subset = items[: bench.count(200)]
     folder = _export(run, tokenizer, None, subset, bench.work)
-    units = archive(run, f"exp/tokens/{tokenizer.name}/units")
+    units = archive(run, "tokens", f"{tokenizer.name}/units")
     write_archive(folder / "all", ((item.id, frames_of(run, item)) for item in items))
     write_archive(folder / "transcripts", units.items())
     write_archive(folder / "text", ((item.id, units[item.id] + 1) for item in subset))
-    save_arrays(folder / "units.npz", parts_of(run).inventory(tokenizer))
+    save_arrays(folder / "units.npz", speech_of(run).parts.inventory(tokenizer))
     cpu = time_command(*JOB, "training_pass", folder, str(rounds))
     kaldi.run(
         "compile-train-graphs --read-disambig-syms=markers tree final.mdl L.fst ark:text.ark ark:graphs",
@@ -220,8 +242,8 @@ def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
         "eu_es_en", rows, 6, languages=",".join(PAIR), systems="pdphm-s", observations="accelerations",
         bandwidth="full", cut_seconds=[], dev_share=0, fit_on="train", **settings,
     )  # fmt: skip
-    cpu, run = time_step(run, "score"), Run(run.exp)
-    parts, tokenizers = parts_of(run), run.plan.phone_tokenizers
+    cpu, run = _time_scoring(run), open_run(run.out)
+    parts, tokenizers = speech_of(run).parts, run.plan.phone_tokenizers
     items = [item for item in wholes(run) if item.split == "test"]
     items = items[: bench.count(30)]
     exact, our_errors = {}, 0
@@ -230,7 +252,9 @@ def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
             parts.inventory(tokenizer),
             parts.json(f"phonotactics/{tokenizer.name}/segments.json"),
         )
-        ngram = parts.ngram(phonotactic_file(tokenizer, True), len(inventory.names) + len(spellings))
+        ngram = parts.ngram(
+            f"phonotactics/{tokenizer.name}/segments.npz", len(inventory.names) + len(spellings)
+        )
         pruned, wide, unpruned = (
             np.array([_decode(run, decoder, item).score for item in some])
             for beam, some in (
@@ -283,4 +307,4 @@ def experiment(bench: Bench) -> Iterator[Comparison]:
     bench.run("ogi_ts", rows, 0, num_units=50, num_gaussians=6, systems="subword,subword-gc-md,fusion")
     cpu = time_command(*bench.run_sh("--stage", "1"))
     name = "thesis-size experiment, stages 1 to 10"
-    yield replace(_against_exact_search(bench, Run(bench.exp), name, cpu, 2, bench.count(12)), ceiling=0)
+    yield replace(_against_exact_search(bench, open_run(bench.exp), name, cpu, 2, bench.count(12)), ceiling=0)

@@ -16,11 +16,14 @@ import soxr
 
 from benchmarks import kaldi
 from sublid.arrays import Floats
+from sublid.corpus.utterance import SPLITS
 from sublid.errors import SublidError
 from sublid.features.speech import FRAME_RATE, detect_speech
 from sublid.io.tables import write_table
-from sublid.running.run import Run
 from sublid.units.inventory import Inventory
+from sublid.workflow.claim import data_folder
+from sublid.workflow.job import Job
+from sublid.workflow.reopen import open_run
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADER = (
@@ -92,8 +95,14 @@ def time_command(*command: str | Path) -> float:
     return _children_cpu() - before
 
 
-def time_step(run: Run, step: str) -> float:
-    return time_command(sys.executable, ROOT / "steps" / f"{step}.py", run.exp, "--nj", "1")
+def time_step(run: Job, step: str, inputs: str, out: str) -> float:
+    """`inputs` and `out` name folders of the run."""
+    paths = [
+        (data_folder(run.out) if name in (*SPLITS, "lang", "pronunciations") else run.out) / name
+        for name in (*inputs.split(), out)
+    ]
+    options: list[str | Path] = ["--config", run.out / "run.json", "--nj", "1", "--fresh"]
+    return time_command(sys.executable, ROOT / "steps" / f"{step}.py", *options, *paths)
 
 
 def time_kaldi(command: str, folder: Path) -> float:
@@ -158,7 +167,7 @@ class Bench:
                 soundfile.write(path, samples.astype(np.int16), rate)
                 yield [str(path), language, path.stem, split, ""]
 
-    def run(self, recipe: str, rows: Iterator[list[str]], stop_stage: int, **settings: object) -> Run:
+    def run(self, recipe: str, rows: Iterator[list[str]], stop_stage: int, **settings: object) -> Job:
         write_table(self.work / "corpus.tsv", ["path", "language", "speaker", "split", "text"], rows)
         options = [
             "--recipe",
@@ -169,7 +178,7 @@ class Bench:
             str(stop_stage),
         ]
         execute(*self.run_sh(*options, *(f"--set={key}={value}" for key, value in settings.items())))
-        return Run(self.exp)
+        return open_run(self.exp)
 
     def run_sh(self, *options: str) -> list[str | Path]:
         return [ROOT / "run.sh", "--work-dir", self.work, "--name", self.exp.name, "--nj", "1", *options]

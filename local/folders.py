@@ -6,8 +6,8 @@ train, dev and test folders may stand above the languages, or just below them.
 
 from collections.abc import Iterator
 
-from sublid.corpus.reader import NotThisLayout, Request, run_reader, split_named
-from sublid.corpus.utterance import Utterance
+from sublid.corpus.reader import NotThisLayout, Request, run_reader
+from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
 from sublid.io.audio import Source, find_audio
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from sublid.corpus.datadir import read_data_dir, read_keyed
 from sublid.corpus.phone_labels import with_silence
-from sublid.corpus.reader import NotThisLayout, Request, run_reader, split_named
-from sublid.corpus.utterance import Utterance
+from sublid.corpus.reader import NotThisLayout, Request, run_reader
+from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
 
 

@@ -14,12 +14,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from sublid.corpus.datadir import absolute
 from sublid.corpus.phone_labels import with_silence
-from sublid.corpus.reader import NotThisLayout, Request, run_reader, split_named
+from sublid.corpus.reader import NotThisLayout, Request, run_reader
 from sublid.corpus.table_times import Row, TimeColumns
-from sublid.corpus.utterance import Utterance
+from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
+from sublid.io.paths import absolute
 from sublid.io.source import Source
 from sublid.io.tables import read_table
 from sublid.io.transcripts import read_ctm

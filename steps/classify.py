@@ -1,72 +1,72 @@
 #!/usr/bin/env python3
-"""Stage 9: fits the classifiers, calibration and fusion, and writes every item's log posteriors."""
+"""Stage 9: each system's log posteriors, and in OUT/utt2lang the language that `sublid identify` would name."""
 
 from pathlib import Path
 
 import numpy as np
 
-from sublid.backends.calibration import fit_calibration
+from sublid.corpus.datadir import write_keyed
+from sublid.corpus.utterance import Utterance
 from sublid.io.archive import write_archive
-from sublid.io.store import load_json, save_arrays, save_json
-from sublid.items import SPEED
-from sublid.running.files import folds_of, is_scored, labels_of, parts_of, raw_scores, spoken_items
-from sublid.running.step import Step, run_step
-from sublid.systems.decisions import Decider, likelihood_scores
-from sublid.systems.fitting import Rows, fit_classifier, fit_fusion
-from sublid.systems.parts import Parts
-from sublid.systems.plan import FUSION
+from sublid.io.audio import stream_audio
+from sublid.io.store import load_json, save_json
+from sublid.io.text import escape
+from sublid.items import WHOLE, in_blocks
+from sublid.stages.archives import write_symbols
+from sublid.stages.features import speech_of
+from sublid.stages.scores import NOVELTY, REASONS, score_matrix
+from sublid.systems.decisions import Decider
+from sublid.systems.names import main_system
+from sublid.systems.windows import reason_for_no_answer
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import BIAS, CLASSIFIERS, FEATURED_DATA, LANG, SCORES
+from sublid.workflow.job import Job
+from sublid.workflow.step import Step
+
+VERSION = 1
+
+
+def find_voiceless(job: Job, utterances: list[Utterance], folder: Path) -> None:
+    frontend = speech_of(job).frontend
+    streams = (
+        (u.id, stream_audio(u.audio, frontend.sample_rate, job.settings.allow_pipes)) for u in utterances
+    )
+    save_json(folder / "voiceless.json", [key for key, blocks in streams if not frontend.hears_voice(blocks)])
+
+
+def reasons_of(step: Step) -> dict[str, str]:
+    """By utterance, why no language is named. Where the front end keeps silence, the test audio is listened to."""
+    speech, novelty, voiceless = speech_of(step), load_json(step.input("scores") / NOVELTY), set()
+    if speech.frontend.keeps_silence:
+        tested = (utterance for utterance in step.utterances() if utterance.split == "test")
+        for shard in step.map(find_voiceless, list(in_blocks(tested, lambda _: 1, 200))):
+            voiceless.update(load_json(shard / "voiceless.json"))
+    reasons = {
+        item.id: reason_for_no_answer(
+            0 if item.id in voiceless else item.speech_seconds, novelty.get(item.id, 0)
+        )
+        for item in speech.items
+        if item.view == WHOLE
+    }
+    return {key: reason for key, reason in reasons.items() if reason}
 
 
 def main(step: Step) -> None:
-    folder, decisions = step.output("exp/classifiers"), step.output("exp/posteriors")
-    plan, settings = step.plan, step.settings
-    items = [item for item in spoken_items(step) if item.view != SPEED and item.language in plan.languages]
-    utterances = np.unique([item.utterance for item in items], return_inverse=True)[1]
+    folder, speech, plan, reasons = step.output(), speech_of(step), step.plan, reasons_of(step)
+    save_json(folder / REASONS, reasons)
+    write_symbols(folder / "languages.txt", plan.languages)
+    items, answers = [item for item in speech.spoken if speech.is_scored(item)], {}
+    raw = {scorer.name: score_matrix(step, "scores", scorer.name, items) for scorer in plan.scorers if items}
     seconds = np.array([item.speech_seconds for item in items])
-    rows = Rows(labels_of(step, items), seconds, utterances, folds_of(step, items))
-    held_out = {
-        name: set(keys) for name, keys in load_json(step.input("exp/linear") / "held_out.json").items()
-    }
-    raw = {score.name: raw_scores(step, score.name, items) for score in plan.scores}
-    usable = {
-        score.name: np.array(
-            [
-                item.id in held_out[score.name] if score.is_linear else item.split == settings.fit_on
-                for item in items
-            ]
-        )
-        for score in plan.scores
-    }
-    likelihoods = {
-        score.name: likelihood_scores(parts_of(step), score, raw[score.name]) for score in plan.scores
-    }
-    for system in plan.systems:
-        name, scores = system.score.name, likelihoods[system.score.name]
-        if system.classifier:
-            fitted, scores = fit_classifier(
-                system.classifier, raw[name], rows, usable[name], len(plan.languages), settings
-            )
-            save_arrays(folder / f"{system.name}.npz", fitted)
-        calibration = fit_calibration(rows.trials([scores], usable[name]), offsets=False)
-        save_arrays(folder / f"{system.name}.calibration.npz", calibration)
-    if plan.fuses:
-        names, calibration = fit_fusion(
-            likelihoods, usable, [score.name for score in plan.scores if score.is_linear], rows
-        )
-        save_json(folder / "fusion.json", names)
-        save_arrays(folder / f"{FUSION}.calibration.npz", calibration)
-        step.say(f"fusion uses {', '.join(names)}")
-
-    def locate(name: str) -> Path:
-        return folder if name == "classifiers" else step.input(f"exp/{name}")
-
-    decider = Decider(Parts(locate, settings, lambda: plan.languages), plan.systems)
+    decider = Decider(speech.parts, plan.systems, step.settings.remove_bias)
     for name in plan.system_names:
-        log_posteriors = zip(items, decider.log_posteriors(name, raw, seconds))
-        write_archive(
-            decisions / name, ((item.id, row) for item, row in log_posteriors if is_scored(step, item))
-        )
+        rows = list(zip(items, decider.log_posteriors(name, raw, seconds))) if items else []
+        write_archive(folder / name, ((item.id, row) for item, row in rows))
+        if name == main_system(plan.system_names):
+            named = ((item, row) for item, row in rows if item.view == WHOLE and item.id not in reasons)
+            answers = {item.id: escape(plan.languages[row.argmax()]) for item, row in named}
+    write_keyed(folder / "utt2lang", answers)
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [LANG, BIAS, CLASSIFIERS, SCORES, FEATURED_DATA], "posteriors")

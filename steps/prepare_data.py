@@ -1,29 +1,22 @@
 #!/usr/bin/env python3
-"""Stage 0: decodes every file once, drops what is unusable, and splits the rest by speaker."""
+"""Stage 0: decodes every file once, drops what is unusable, and splits the rest by speaker into OUT/{train,dev,test}."""
 
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import replace
 
-from sublid.corpus.datadir import read_data_dir, write_data_dir
-from sublid.corpus.inspection import Inspection, inspect_audio, needs_telephone_band
+from sublid.corpus.datadir import write_data_dir
+from sublid.corpus.leaks import number_voices, shared_speakers
 from sublid.corpus.screening import screen
 from sublid.corpus.splits import split_by_speaker
 from sublid.corpus.utterance import SPLITS, Utterance
 from sublid.errors import SublidError
-from sublid.io.store import load_json, save_json
 from sublid.io.tables import write_table
-from sublid.items import in_blocks
-from sublid.running.run import Run
-from sublid.running.step import Step, run_step
+from sublid.stages.inspections import AUDIO_FILE, inspect_all, read_audio_file, write_audio_file
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import Input
+from sublid.workflow.step import Step
 
-BLOCK_FILES = 100
-
-
-def inspect(run: Run, utterances: list[Utterance], folder: Path) -> None:
-    found = {
-        utterance.id: asdict(inspect_audio(utterance, run.settings.allow_pipes)) for utterance in utterances
-    }
-    save_json(folder / "inspections.json", found)
+VERSION = 1
+LISTED = Input("data", "list_corpus", "Kaldi data directories with languages", "wav.scp")
 
 
 def split(step: Step, utterances: list[Utterance]) -> list[Utterance]:
@@ -35,43 +28,40 @@ def split(step: Step, utterances: list[Utterance]) -> list[Utterance]:
     task, warnings = split_by_speaker(task, settings.dev_share, settings.test_share, settings.seed)
     for warning in warnings:
         step.warn(warning)
-    held_out = {utterance.speaker for utterance in task if utterance.split != "train"} - {""}
-    outside = [
-        u for u in utterances if u.language in settings.outside_languages and u.speaker not in held_out
-    ]
-    return task + [replace(utterance, split="train") for utterance in outside]
+    if not settings.outside_languages:
+        return task
+    both = task + [replace(u, split="train") for u in utterances if u.language in settings.outside_languages]
+    voices = number_voices(both)
+    held_out = {voice for utterance, voice in zip(task, voices) if utterance.split != "train"}
+    return task + [u for u, voice in zip(both[len(task) :], voices[len(task) :]) if voice not in held_out]
 
 
 def main(step: Step) -> None:
-    folders = {name: step.output(f"data/{name}") for name in SPLITS}
-    utterances = read_data_dir(step.input("data/corpus") / "all")
-    shards = step.map(inspect, list(in_blocks(utterances, lambda _: 1, BLOCK_FILES)))
-    inspections = {
-        key: Inspection(**found)
-        for shard in shards
-        for key, found in load_json(shard / "inspections.json").items()
-    }
+    advice = f"train on the data directories as they are, with --corpus {step.out} and another --name"
+    folders = {name: step.output(step.out / name, advice=advice, editable=True) for name in SPLITS}
+    utterances = step.utterances(own_splits=True)
+    if unlabelled := [utterance.id for utterance in utterances if not utterance.language]:
+        raise SublidError(f"{unlabelled[0]} has no language; add it to utt2lang")
+    inspections = inspect_all(
+        step, utterances, {} if step.call.fresh else read_audio_file(step.out)["inspections"]
+    )
     kept, dropped = screen(utterances, inspections)
     rows = [(utterance.audio.path, utterance.language, reason) for utterance, reason in dropped]
-    write_table(step.output("data/dropped.tsv", folder=False), ("path", "language", "reason"), rows)
+    write_table(step.output(step.out / "dropped.tsv", folder=False), ("path", "language", "reason"), rows)
     for number, (path, _, reason) in enumerate(rows):
         (step.say if number < 10 else step.log)(f"dropped {path}: {reason}")
     if dropped:
         step.warn(
-            f"{len(dropped)} of {len(utterances)} utterances were dropped; data/{step.data.name}/dropped.tsv says why."
+            f"{len(dropped)} of {len(utterances)} utterances were dropped; data/{step.out.name}/dropped.tsv says why."
         )
     kept = split(step, kept)
     for name, folder in folders.items():
         write_data_dir(folder, [utterance for utterance in kept if utterance.split == name])
-    languages = sorted({utterance.language for utterance in kept} - set(step.settings.outside_languages))
-    save_json(step.output("data/languages.json", folder=False), languages)
-    audio = {
-        "narrow_band": needs_telephone_band(kept, inspections),
-        "inspections": {u.id: asdict(inspections[u.id]) for u in kept},
-    }
-    save_json(step.output("data/audio.json", folder=False), audio)
+    write_audio_file(
+        step.output(step.out / AUDIO_FILE, folder=False), utterances, inspections, shared_speakers(kept)
+    )
     step.say(", ".join(f"{sum(utterance.split == name for utterance in kept)} {name}" for name in SPLITS))
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [LISTED], "")

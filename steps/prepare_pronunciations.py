@@ -3,16 +3,20 @@
 
 from pathlib import Path
 
-from sublid.corpus.datadir import read_data_dir
-from sublid.corpus.utterance import SPLITS, Utterance
+from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.io.archive import write_archive
 from sublid.io.store import save_json
 from sublid.phones.numbering import number_phones
 from sublid.phones.transcription import can_pronounce
-from sublid.running.step import Step, run_step
-from sublid.systems.plan import PHONE, Tokenizer, wants_phones
+from sublid.stages.archives import write_symbols
+from sublid.systems.names import wants_phones
+from sublid.systems.tokenizers import PHONE, Tokenizer
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import DATA
+from sublid.workflow.step import Step
 
+VERSION = 1
 TABLES = ("lexicons", "phone_maps", "texts")
 
 
@@ -31,6 +35,7 @@ def prepare(step: Step, language: str, utterances: list[Utterance], folder: Path
             return False
     found = number_phones(utterances, voice, lexicon, phone_map, text)
     save_json(folder / "summary.json", found.summary)
+    write_symbols(folder / "phones.txt", found.summary["phones"])
     write_archive(folder / "labels", found.labels.items())
     write_archive(folder / "transcripts", found.transcripts.items())
     write_archive(folder / "text", ((f"{number:09d}", phones) for number, phones in enumerate(found.text)))
@@ -43,12 +48,10 @@ def prepare(step: Step, language: str, utterances: list[Utterance], folder: Path
 
 
 def main(step: Step) -> None:
-    folder, transcribed = step.output("data/pronunciations"), []
-    if wants_phones(step.settings):
+    folder, transcribed = step.output(), []
+    if wants_phones(step.settings.systems):
         by_language: dict[str, list[Utterance]] = {}
-        for utterance in (
-            utterance for split in SPLITS for utterance in read_data_dir(step.input(f"data/{split}"))
-        ):
+        for utterance in step.utterances(audio=False):
             by_language.setdefault(utterance.language, []).append(utterance)
         for table in (*TABLES, "voices", "segment_thresholds"):
             if strangers := sorted(set(getattr(step.settings, table)) - set(by_language)):
@@ -62,4 +65,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [DATA], "pronunciations")

@@ -1,24 +1,30 @@
 #!/usr/bin/env python3
-"""Stage 10: report.html."""
+"""Stage 10: the results as one page."""
 
-from sublid.corpus.datadir import read_data_dir
+from sublid.corpus.ids import chance
 from sublid.evaluation.exhibits import make_example
 from sublid.evaluation.report import write_report
-from sublid.features.views import chance
 from sublid.io.store import load_json
 from sublid.model import Model
-from sublid.running.files import log_posteriors_of
-from sublid.running.step import Step, run_step
+from sublid.stages.scores import log_posteriors_of
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import FEATURED_DATA, LANG, MODEL, POSTERIORS, RESULTS
+from sublid.workflow.step import Step
+
+VERSION = 1
 
 
 def main(step: Step) -> None:
+    path = step.output(folder=False)
     if not step.settings.report:
         return
-    test = sorted(read_data_dir(step.input("data/test")), key=lambda utterance: chance(utterance.id))
-    example = make_example(Model(step.input("exp/model")), test, step.settings.allow_pipes)
-    path, results = step.output("exp/report.html", folder=False), load_json(step.input("exp/results.json"))
+    test = sorted(
+        (u for u in step.utterances() if u.split == "test"), key=lambda utterance: chance(utterance.id)
+    )
+    example = make_example(Model(step.input("model")), test, step.settings.allow_pipes)
+    results = load_json(step.input("results"))
     write_report(path, results, step.plan.languages, *log_posteriors_of(step), example, results["control"])
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [LANG, MODEL, POSTERIORS, RESULTS, FEATURED_DATA], "report.html")

@@ -1,53 +1,93 @@
 #!/usr/bin/env python3
-"""Stage 7: every item's score vectors, with joint decoding where a system needs it."""
+"""Stage 7: every item's score vectors, with joint decoding where a scorer needs it.
 
-from collections import Counter
+Speech that a linear back end was trained on keeps its cross-validated scores.
+"""
+
 from pathlib import Path
 
-from sublid.errors import SublidError
+import numpy as np
+
+from sublid.arrays import Floats
 from sublid.io.archive import merge_archives
 from sublid.io.store import load_json, save_json
-from sublid.items import Item
-from sublid.running.files import Outputs, blocks_of, decoding_of, is_scored, parts_of, pieces_of, spoken_items
-from sublid.running.run import Run
-from sublid.running.step import Step, run_step
-from sublid.systems.unit_scores import FREE, UnitScorer, searches_of
+from sublid.items import WHOLE, Item
+from sublid.stages.archives import Archives, archive
+from sublid.stages.features import blocks_of, speech_of
+from sublid.stages.scores import FACTS, HELD_OUT, NOVELTY
+from sublid.stages.tokens import read_decodings
+from sublid.systems.scorers.base import Scorer, VectorScorer
+from sublid.systems.windows import Listener, Pool
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import FEATURED_DATA, LANG, LINEAR, LM, PHONES, PHONOTACTICS, TOKENS, UNITS
+from sublid.workflow.job import Job
+from sublid.workflow.step import Step
+
+VERSION = 1
 
 
-def score_items(run: Run, items: list[Item], folder: Path) -> None:
-    scorer = run.load(UnitScorer, parts_of(run))
-    scores = [score for score in run.plan.scores if not score.is_linear]
-    searches, decoded = searches_of(scores), run.plan.decoded_tokenizers
-    scorer.segment_use.clear()
-    with Outputs(folder) as outputs:
+def scorers_of(job: Job) -> list[Scorer]:
+    return [scorer.configured(job.settings) for scorer in job.plan.scorers]
+
+
+def stored_scores(job: Job, scorers: list[Scorer], item: Item) -> dict[str, Floats]:
+    """What steps/train_linear.py gave this item, if it had the same features."""
+    names = [scorer.name for scorer in scorers if isinstance(scorer, VectorScorer)]
+    if (
+        not names
+        or job.load(load_json, job.input("linear") / HELD_OUT)["keys"].get(item.utterance) != item.key
+    ):
+        return {}
+    return {name: found[item.id] for name in names if item.id in (found := archive(job, "linear", name))}
+
+
+def listen(job: Job, item: Item, scorers: list[Scorer], detector: Scorer | None) -> Pool:
+    speech, pool = speech_of(job), Pool()
+    listener, pieces = Listener(speech.parts, scorers, detector), speech.pieces(item)
+    free = {
+        search: read_decodings(job, search.tokenizer, item, pieces)
+        for search in listener.searches
+        if not search.ngram
+    }
+    for number, piece in enumerate(pieces):
+        pool.add(listener.score(piece, {search: own[number] for search, own in free.items()}))
+    return pool
+
+
+def score_items(job: Job, items: list[Item], folder: Path) -> None:
+    scorers, novelty, tallies = job.load(scorers_of, job), dict[str, float](), dict[str, Floats]()
+    detector = next((scorer for scorer in scorers if scorer.detects_unknown), None)
+    with Archives(folder) as archives:
         for item in items:
-            decodings = scorer.decode(pieces_of(run, item), searches) if searches else {}
-            decodings.update({(tokenizer, FREE): decoding_of(run, tokenizer, item) for tokenizer in decoded})
-            for score in scores:
-                outputs[score.name][item.id] = scorer.score(score, decodings)
-    save_json(folder / "segment_use.json", list(scorer.segment_use.items()))
+            scores, judge = stored_scores(job, scorers, item), detector if item.view == WHOLE else None
+            if (others := [scorer for scorer in scorers if scorer.name not in scores]) or judge:
+                pool = listen(job, item, others, judge)
+                scores |= pool.scores
+                novelty |= {item.id: pool.novelty} if np.isfinite(pool.novelty) else {}
+                tallies |= {
+                    name: np.add(tallies.get(name, 0), own.tallies) for name, own in pool.evidence.items()
+                }
+            for name, vector in scores.items():
+                archives[name][item.id] = vector
+    save_json(folder / NOVELTY, novelty)
+    save_json(folder / "tallies.json", {name: own.tolist() for name, own in tallies.items()})
 
 
 def main(step: Step) -> None:
-    folder = step.output("exp/scores")
-    if all(score.is_linear for score in step.plan.scores):
-        return
-    shards = step.map(score_items, blocks_of([item for item in spoken_items(step) if is_scored(step, item)]))
+    folder, speech = step.output(), speech_of(step)
+    shards = step.map(score_items, blocks_of(filter(speech.is_scored, speech.spoken)))
     merge_archives(shards, folder)
-    use: Counter[tuple[str, bool]] = Counter()
-    for shard in shards:
-        use.update({tuple(key): count for key, count in load_json(shard / "segment_use.json")})
-    shares = {
-        language: use[language, True] / (use[language, True] + use[language, False])
-        for language, _ in sorted(use)
-    }
-    for language, share in shares.items():
-        if not share:
-            raise SublidError(
-                f"the decoder of '{language}' never chose a phone segment; raise beam or add text"
-            )
-    save_json(folder / "segment_shares.json", shares)
+    save_json(
+        folder / NOVELTY,
+        {key: value for shard in shards for key, value in load_json(shard / NOVELTY).items()},
+    )
+    tallies, facts = [load_json(shard / "tallies.json") for shard in shards], dict[str, dict[str, object]]()
+    for scorer in scorers_of(step) if shards else ():
+        total = np.sum([own[scorer.name] for own in tallies if scorer.name in own], axis=0)
+        for language, found in scorer.facts(speech.parts, total).items():
+            facts.setdefault(language, {}).update(found)
+    save_json(folder / FACTS, facts)
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [LANG, UNITS, PHONES, LM, PHONOTACTICS, LINEAR, TOKENS, FEATURED_DATA], "scores")

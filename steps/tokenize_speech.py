@@ -3,51 +3,43 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from sublid.io.archive import merge_archives
 from sublid.io.transcripts import ctm_text
-from sublid.items import WHOLE, Item
-from sublid.running.files import (
-    Outputs,
-    blocks_of,
-    is_scored,
-    parts_of,
-    pieces_of,
-    speech_of,
-    spoken_items,
-    trains_models,
-)
-from sublid.running.run import Run
-from sublid.running.step import Step, run_step
-from sublid.systems.unit_scores import FREE, UnitScorer, unit_tier
+from sublid.items import SPEED, WHOLE, Item
+from sublid.stages.archives import Archives, write_symbols
+from sublid.stages.features import blocks_of, speech_of
+from sublid.stages.tokens import SYMBOLS, write_decodings
+from sublid.systems.searches import tokenize, unit_tier
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import FEATURED_DATA, LANG, PHONES, UNITS
+from sublid.workflow.job import Job
+from sublid.workflow.step import Step
+
+VERSION = 1
 
 
-def tokenize(run: Run, items: list[Item], folder: Path) -> None:
-    parts = parts_of(run)
-    scorer, searches = (
-        run.load(UnitScorer, parts),
-        [(tokenizer, FREE) for tokenizer in run.plan.decoded_tokenizers],
-    )
-    with Outputs(folder) as outputs:
+def decode(job: Job, items: list[Item], folder: Path) -> None:
+    speech, tokenizers = speech_of(job), job.plan.decoded_tokenizers
+    with Archives(folder) as archives:
         for item in items:
-            for (tokenizer, _), decoding in scorer.decode(pieces_of(run, item), searches).items():
-                outputs.write_units(tokenizer, item.id, decoding.units, decoding.ends)
-                outputs[f"{tokenizer.name}/scores"][item.id] = np.array([decoding.score])
-                if item.view == WHOLE and run.settings.write_ctm:
+            pieces = speech.pieces(item)
+            for tokenizer, decodings in tokenize(speech.parts, pieces, tokenizers).items():
+                write_decodings(archives, tokenizer, item.id, decodings)
+                if item.view == WHOLE and job.settings.write_ctm:
                     with (folder / tokenizer.name / "units.ctm").open("a", encoding="utf-8") as ctm:
-                        ctm.write(
-                            ctm_text(item.id, unit_tier(parts, tokenizer, decoding, speech_of(run, item)))
-                        )
+                        ctm.write(ctm_text(item.id, unit_tier(speech.parts, tokenizer, pieces, decodings)))
 
 
 def main(step: Step) -> None:
-    folder = step.output("exp/tokens")
+    folder, speech = step.output(), speech_of(step)
     if not step.plan.decoded_tokenizers:
         return
-    scored = [item for item in spoken_items(step) if item.language in step.plan.languages]
+    for tokenizer in step.plan.decoded_tokenizers:
+        write_symbols(folder / tokenizer.name / SYMBOLS, speech.parts.unit_names(tokenizer))
+    trains = (item for item in speech.spoken if item.view == SPEED and item.language in step.plan.languages)
+    wanted = {item.id for item in trains}
     shards = step.map(
-        tokenize, blocks_of([item for item in scored if trains_models(item) or is_scored(step, item)])
+        decode, blocks_of(item for item in speech.spoken if item.id in wanted or speech.is_scored(item))
     )
     merge_archives(shards, folder)
     for shard in shards:
@@ -57,4 +49,4 @@ def main(step: Step) -> None:
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [LANG, UNITS, PHONES, FEATURED_DATA], "tokens")

@@ -9,44 +9,49 @@ import numpy as np
 from sublid.arrays import Floats, Ints
 from sublid.io.store import save_arrays
 from sublid.items import Item
-from sublid.running.files import archive, blocks_of, parts_of, pieces_of, training_items
-from sublid.running.run import Run
-from sublid.running.step import Step, run_step
-from sublid.running.training import batches_in, save_examples, train
-from sublid.systems.plan import Tokenizer
+from sublid.stages.archives import archive
+from sublid.stages.features import blocks_of, speech_of
+from sublid.systems.tokenizers import Tokenizer
+from sublid.training.hmms import batches_in, save_examples, train
 from sublid.units.estimation import flat_inventory
+from sublid.workflow.command import run_step
+from sublid.workflow.inputs import CLUSTERS, FEATURED_DATA, SEGMENTS
+from sublid.workflow.job import Job
+from sublid.workflow.step import Step
+
+VERSION = 1
 
 
-def labelled_pieces(run: Run, tokenizer: Tokenizer, items: list[Item]) -> Iterator[tuple[Floats, Ints, Ints]]:
+def labelled_pieces(job: Job, tokenizer: Tokenizer, items: list[Item]) -> Iterator[tuple[Floats, Ints, Ints]]:
     for item in items:
-        ends = archive(run, f"exp/segments/R{tokenizer.segment_rate:g}/ends")[item.id]
+        ends = archive(job, "segments", f"R{tokenizer.segment_rate:g}/ends")[item.id]
         units, lengths = (
-            archive(run, f"exp/clusters/{tokenizer.name}/units")[item.id],
+            archive(job, "clusters", f"{tokenizer.name}/units")[item.id],
             np.diff(ends, prepend=0),
         )
         start = 0
-        for piece in pieces_of(run, item):
+        for piece in speech_of(job).frames(item):
             inside = slice(*np.searchsorted(ends, (start, start + len(piece.frames)), "right"))
             start += len(piece.frames)
             yield piece.frames, units[inside], lengths[inside]
 
 
-def prepare(run: Run, block: tuple[Tokenizer, list[Item]], folder: Path) -> None:
-    save_examples(folder / block[0].name, labelled_pieces(run, *block))
+def prepare(job: Job, block: tuple[Tokenizer, list[Item]], folder: Path) -> None:
+    save_examples(folder / block[0].name, labelled_pieces(job, *block))
 
 
 def main(step: Step) -> None:
-    folder = step.output("exp/units")
+    folder = step.output()
     tokenizers, settings = step.plan.subword_tokenizers, step.settings
     if not tokenizers:
         return
-    blocks = [(t, block) for t in tokenizers for block in blocks_of(training_items(step, t.language))]
+    blocks = [(t, block) for t in tokenizers for block in blocks_of(speech_of(step).training(t.language))]
     batches = batches_in(step.map(prepare, blocks, "examples"), tokenizers)
-    streams = parts_of(step).frontend.streams
-    flat = {t: flat_inventory([f"u{unit}" for unit in range(t.num_units)], streams) for t in tokenizers}
+    streams = speech_of(step).frontend.streams
+    flat = {t: flat_inventory(t.subword_names, streams) for t in tokenizers}
     for tokenizer, inventory in train(step, flat, batches, settings.num_gaussians).items():
         save_arrays(folder / f"{tokenizer.name}.npz", inventory)
 
 
 if __name__ == "__main__":
-    run_step(main, __doc__)
+    run_step(main, __doc__, [SEGMENTS, CLUSTERS, FEATURED_DATA], "units")

@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 
 from sublid.errors import reported
-from sublid.running.layout import run_command
-from sublid.running.processes import prepare_process
+from sublid.layout import run_command
+from sublid.workflow.processes import prepare_process
 
 COMMANDS = {
     "run": (None, "train and evaluate: run.sh with this Python"),

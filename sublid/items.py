@@ -1,14 +1,16 @@
 """Items: the utterances of a run and the views (cuts, crops, copies) that are made of them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 WHOLE, CUT, CROP, TELEPHONE, SPEED = "whole", "cut", "crop", "telephone", "speed"
+_STORED = ("id", "utterance", "view", "amount", "start", "duration", "speech_seconds", "key")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,8 @@ class Item:
 
     `amount` is the length in seconds of a cut or crop, or the factor of a speed copy.
     `speaker` is empty where it is unknown. `speech_seconds` is 0 when no speech was found.
+    `key` changes whenever the features would, and `features` is the folder that holds them.
+    For the results, `path` is the audio's, and `reason` says why `identify` would name no language.
     """
 
     id: str
@@ -29,16 +33,26 @@ class Item:
     start: float = 0.0
     duration: float = 0.0
     speech_seconds: float = 0.0
+    key: str = ""
+    features: str = ""
+    path: str = ""
+    reason: str = ""
 
 
 def write_items(path: Path, items: Iterable[Item]) -> None:
-    """Writes one JSON list a line."""
-    path.write_text("".join(json.dumps(astuple(item)) + "\n" for item in items))
+    """Writes one JSON object a line. The labels stay in the data directory."""
+    path.write_text(
+        "".join(json.dumps({name: getattr(item, name) for name in _STORED}) + "\n" for item in items)
+    )
 
 
-def read_items(path: Path) -> list[Item]:
+def read_items(path: Path) -> dict[str, list[dict[str, Any]]]:
+    """By utterance, the stored fields of its items, the whole one first."""
+    rows = defaultdict(list)
     with path.open() as lines:
-        return [Item(*json.loads(line)) for line in lines]
+        for row in map(json.loads, lines):
+            rows[row["utterance"]].append(row)
+    return dict(rows)
 
 
 def in_blocks(things: Iterable[T], size: Callable[[T], float], limit: float) -> Iterator[list[T]]:

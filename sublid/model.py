@@ -3,38 +3,31 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sublid.arrays import Floats
 from sublid.backends.calibration import log_softmax
-from sublid.backends.linear import Linear
 from sublid.backends.timeline import join_spans, smooth
 from sublid.errors import SublidError
-from sublid.features.cutting import cut_at_pauses
-from sublid.features.frontend import Features
+from sublid.features.frontend import Frontend, Piece, open_frontend
 from sublid.io.audio import stream_audio, stream_samples
 from sublid.io.source import Source
-from sublid.io.store import load_json
-from sublid.settings import make_settings
+from sublid.models.manifest import damaged, read_manifest
 from sublid.systems.decisions import Decider
-from sublid.systems.linear_scores import linear_score, novelty_margin, rows_of
+from sublid.systems.names import FUSION, main_system
 from sublid.systems.parts import Parts
-from sublid.systems.plan import FUSION, Plan, Score, Tokenizer, decoded_tokenizers, tokenizers_of
+from sublid.systems.scorers.base import tokenizers_of
+from sublid.systems.searches import TimedUnits, tokenize, unit_tier
+from sublid.systems.tokenizers import Tokenizer
+from sublid.systems.windows import UNKNOWN_LANGUAGE, Listener, Pool, reason_for_no_answer
 
-if TYPE_CHECKING:
-    from sublid.systems.unit_scores import UnitScorer
-
-FORMAT, MANIFEST, MARKS = 1, "model.json", "marks.npz"
-LEAST_SPEECH = 0.5  # seconds
-_CHUNK_SECONDS = 3
+_TIMELINE_SECONDS = 3
 
 Audio = str | os.PathLike[str] | ArrayLike
-Tier = list[tuple[float, float, str]]
+Glimpse = tuple[tuple[float, float], Floats]
 
 
 @dataclass(frozen=True)
@@ -59,26 +52,20 @@ class Model:
     """`languages` is in the order of all score vectors. Files are read when they are first needed."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        root = Path(folder).absolute()
-        if not (root / MANIFEST).is_file():
-            raise SublidError(
-                f"{folder} is not a model: it has no {MANIFEST}. A run's model is in exp/NAME/model"
-            )
-        manifest = load_json(root / MANIFEST)
-        try:
-            if manifest["format"] != FORMAT:
-                raise SublidError(
-                    f"{folder} has model format {manifest['format']}, and this sublid reads {FORMAT}; upgrade sublid"
-                )
-            self.languages: list[str] = manifest["languages"]
-            settings = make_settings(manifest["settings"], str(root / MANIFEST))
-            plan = Plan(settings, self.languages, manifest["transcribed"])
-        except (KeyError, TypeError, AttributeError) as error:
-            raise SublidError(f"{root / MANIFEST} is damaged ({error!r})") from None
-        self.parts = Parts(root.joinpath, settings, lambda: self.languages)
-        self._decider = Decider(self.parts, plan.systems)
-        self.systems: list[str] = plan.system_names
-        self.tokenizers: list[Tokenizer] = tokenizers_of(plan.scores)
+        self.folder = Path(folder).absolute()
+        self.manifest = read_manifest(self.folder)
+        if len(self.manifest.tiers) != 1:
+            raise SublidError(f"{folder} has several tiers, which this sublid cannot use; upgrade sublid")
+        (tier,) = self.manifest.tiers
+        self.languages: list[str] = self.manifest.languages
+        self.systems: list[str] = [system.name for system in tier.systems] + [FUSION] * tier.fusion
+        self.tokenizers: list[Tokenizer] = tokenizers_of(tier.scorers)
+        self.parts = Parts(
+            self.folder.joinpath, lambda: self._open_frontend(tier.frontend), lambda: self.languages
+        )
+        self._scorers = {scorer.name: scorer for scorer in tier.scorers}
+        self._detector = next((scorer for scorer in tier.scorers if scorer.detects_unknown), None)
+        self._decider = Decider(self.parts, tier.systems, tier.remove_bias)
 
     def identify(
         self,
@@ -100,27 +87,29 @@ class Model:
         system, log_priors = self.choose_system(system), self.log_priors(languages, priors)
         allowed = np.flatnonzero(np.isfinite(log_priors))
         names = [self.languages[number] for number in allowed]
-        features = self.parts.frontend.extract(self._stream(audio, sample_rate, channel), insist=True)
-        seconds = self.parts.frontend.speech_seconds(features)
-        if not seconds or (seconds < LEAST_SPEECH and not force):
-            return Identification(
-                None, None, seconds, "too little speech" if seconds else "no speech", [] if timeline else None
-            )
-        posteriors = np.exp(
-            log_softmax((self.log_posteriors(features, [system])[system] + log_priors)[allowed])
+        listener, pool, glimpses = self._listener([system]), Pool(), list[Glimpse]()
+        for piece in self._voiced(self._stream(audio, sample_rate, channel), channel=channel):
+            pool.add(listener.score(piece))
+            if timeline:
+                glimpses += self._glimpses(piece, system, channel)
+        reason = reason_for_no_answer(pool.speech_seconds, pool.novelty, force)
+        if reason not in (None, UNKNOWN_LANGUAGE):
+            return Identification(None, None, pool.speech_seconds, reason, [] if timeline else None)
+        posteriors = np.exp(log_softmax((self.log_posteriors(pool, system) + log_priors)[allowed]))
+        path = (
+            smooth(np.array([(row + log_priors)[allowed] for _, row in glimpses]))
+            if glimpses
+            else np.zeros(0, int)
         )
-        spans = None
-        if timeline:
-            times, rows = self._chunks(self._stream(audio, sample_rate, channel), system)
-            path = smooth((np.array(rows) + log_priors)[:, allowed]) if rows else np.zeros(0, int)
-            spans = [
-                Span(round(start, 2), round(end, 2), names[number])
-                for start, end, number in join_spans(times, path)
-            ]
-        unknown = not force and novelty_margin(self.parts, features) > 0
-        language = None if unknown else names[int(posteriors.argmax())]
-        scores = dict(zip(names, posteriors.tolist()))
-        return Identification(language, scores, seconds, "unknown language" if unknown else None, spans)
+        spans = [
+            Span(round(start, 2), round(end, 2), names[number])
+            for start, end, number in join_spans([times for times, _ in glimpses], path)
+        ]
+        language, scores = (
+            None if reason else names[int(posteriors.argmax())],
+            dict(zip(names, posteriors.tolist())),
+        )
+        return Identification(language, scores, pool.speech_seconds, reason, spans if timeline else None)
 
     def tokenize(
         self,
@@ -129,17 +118,17 @@ class Model:
         *,
         tokenizer: str | None = None,
         channel: int | None = None,
-    ) -> dict[str, Tier]:
+    ) -> dict[str, TimedUnits]:
         """Each tokenizer's units, or one's, as (start, end, unit) in seconds."""
         chosen = [each for each in self.tokenizers if tokenizer in (None, each.name)]
         if not chosen:
             known = ", ".join(each.name for each in self.tokenizers) or "none"
             raise SublidError(f"no such tokenizer; the model has {known}")
-        return self.tiers(self.parts.frontend.extract(self._stream(audio, sample_rate, channel)), chosen)
+        return self.unit_tiers(self.parts.frontend.pieces(self._stream(audio, sample_rate, channel)), chosen)
 
     def choose_system(self, system: str | None) -> str:
         if system is None:
-            return FUSION if FUSION in self.systems else self.systems[0]
+            return main_system(self.systems)
         if system not in self.systems:
             raise SublidError(f"the model has no system '{system}'; it has {', '.join(self.systems)}")
         return system
@@ -159,60 +148,48 @@ class Model:
             raise SublidError("priors must be numbers that are not negative, and one must be above 0")
         return np.log(weights, where=weights > 0, out=np.full(len(weights), -np.inf))
 
-    def log_posteriors(self, features: Features, systems: Sequence[str]) -> dict[str, Floats]:
-        """[N] for each system, computing only the scores that these need."""
-        seconds = self.parts.frontend.speech_seconds(features)
-        if not seconds:
-            return {system: log_softmax(np.zeros(len(self.languages))) for system in systems}
-        scores = dict.fromkeys(score for system in systems for score in self._decider.inputs(system))
-        raw = {name: vector[None] for name, vector in self._raw_scores(features, list(scores))}
-        return {
-            system: self._decider.log_posteriors(system, raw, np.array([seconds]))[0] for system in systems
-        }
+    def listen(self, blocks: Iterable[Floats], systems: Sequence[str]) -> Pool:
+        """What `identify` decides from, for audio at the front end's rate and for several systems at once."""
+        return self._listener(systems).pool(self._voiced(blocks))
 
-    def tiers(self, features: Features, tokenizers: Sequence[Tokenizer]) -> dict[str, Tier]:
-        from sublid.systems.unit_scores import FREE, unit_tier
+    def log_posteriors(self, pool: Pool, system: str) -> Floats:
+        """[N], under equal priors; uniform without speech."""
+        if not pool.speech_seconds:
+            return log_softmax(np.zeros(len(self.languages)))
+        raw = {name: scores[None] for name, scores in pool.scores.items()}
+        return self._decider.log_posteriors(system, raw, np.array([pool.speech_seconds]))[0]
 
-        found = self._unit_scorer.decode(
-            self.parts.frontend.pieces(features), [(each, FREE) for each in tokenizers]
-        )
-        return {
-            each.name: unit_tier(self.parts, each, found[each, FREE], features.speech) if found else []
-            for each in tokenizers
-        }
+    def unit_tiers(self, pieces: Iterable[Piece], tokenizers: Sequence[Tokenizer]) -> dict[str, TimedUnits]:
+        tiers: dict[str, TimedUnits] = {tokenizer.name: [] for tokenizer in tokenizers}
+        for piece in pieces:
+            for tokenizer, decodings in tokenize(self.parts, [piece], tokenizers).items():
+                tiers[tokenizer.name] += unit_tier(self.parts, tokenizer, [piece], decodings)
+        return tiers
 
-    @cached_property
-    def _unit_scorer(self) -> "UnitScorer":
-        from sublid.systems.unit_scores import UnitScorer
+    def _open_frontend(self, name: str) -> Frontend:
+        try:
+            return open_frontend(self.manifest.frontends[name], self.folder / name)
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(self.folder, error) from None
 
-        return UnitScorer(self.parts)
+    def _listener(self, systems: Sequence[str]) -> Listener:
+        """It computes only the scores that these systems need."""
+        names = dict.fromkeys(name for system in systems for name in self._decider.inputs(system))
+        return Listener(self.parts, [self._scorers[name] for name in names], self._detector)
 
-    def _raw_scores(self, features: Features, scores: list[Score]) -> Iterator[tuple[str, Floats]]:
-        for score in (score for score in scores if score.is_linear):
-            linear = self.parts.arrays(f"linear/{score.name}.npz", Linear)
-            yield score.name, linear_score(linear, rows_of(self.parts, score, features))
-        if others := [score for score in scores if not score.is_linear]:
-            from sublid.systems.unit_scores import FREE, searches_of
+    def _voiced(self, blocks: Iterable[Floats], channel: int | None = None) -> Iterator[Piece]:
+        frontend = self.parts.frontend
+        return filter(frontend.has_voice, frontend.pieces(blocks, channel=channel))
 
-            searches = searches_of(others) + [(tokenizer, FREE) for tokenizer in decoded_tokenizers(others)]
-            decodings = self._unit_scorer.decode(self.parts.frontend.pieces(features), searches)
-            yield from ((score.name, self._unit_scorer.score(score, decodings)) for score in others)
-
-    def _chunks(
-        self, blocks: Iterable[Floats], system: str
-    ) -> tuple[list[tuple[float, float]], list[Floats]]:
-        """The times of the speech in each short chunk that has any, and the chunk's log posteriors."""
-        frontend, position, times, rows = self.parts.frontend, 0, [], []
-        for samples in cut_at_pauses(
-            blocks, _CHUNK_SECONDS * frontend.sample_rate, frontend.sample_rate // 100
+    def _glimpses(self, piece: Piece, system: str, channel: int | None) -> Iterator[Glimpse]:
+        """The times and log posteriors of short windows of a piece, each heard alone, which can place a turn."""
+        frontend = self.parts.frontend
+        assert piece.samples is not None
+        for short in filter(
+            frontend.has_voice, frontend.pieces([piece.samples], _TIMELINE_SECONDS, piece.first, channel)
         ):
-            features = frontend.extract([samples], insist=True)
-            if len(spoken := np.flatnonzero(features.speech)):
-                edges = (position + frontend.shift * (spoken[[0, -1]] + (0, 1))) / frontend.sample_rate
-                times.append((float(edges[0]), float(edges[1])))
-                rows.append(self.log_posteriors(features, [system])[system])
-            position += len(samples)
-        return times, rows
+            pool = self._listener([system]).pool([short])
+            yield (short.windows[0].start, short.windows[-1].end), self.log_posteriors(pool, system)
 
     def _stream(self, audio: Audio, sample_rate: int | None, channel: int | None) -> Iterator[Floats]:
         rate = self.parts.frontend.sample_rate

@@ -18,7 +18,7 @@ ENVIRONMENT = {**os.environ, "SUBLID_PYTHON": sys.executable, "PYTHONPATH": str(
 SMALL = ["num_units=8", "num_gaussians=2", "phone_gaussians=1", "viterbi_passes=1", "baum_welch_passes=1"]
 SMALL += ["flat_start_passes=4", "report=false", "speeds=", "cut_seconds=1"]
 STEPS = [
-    line.split("/")[1][:-3]
+    line.split("/")[1].partition(".py")[0]
     for line in (ROOT / "run.sh").read_text().splitlines()
     if line.startswith("  step ")
 ]

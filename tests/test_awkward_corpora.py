@@ -98,9 +98,9 @@ def test_a_sweep_computes_shared_stages_once_and_resumes(tmp_path):
     assert (exp / "sweep/sweep.png").stat().st_size > 5000
     first_point = min(path.stat().st_mtime for path in (exp / "sweep/points").iterdir())
     assert (
-        (exp / "records/segment.json").stat().st_mtime
+        (exp / ".sublid/segments.json").stat().st_mtime
         < first_point
-        < (exp / "records/cluster.json").stat().st_mtime
+        < (exp / ".sublid/clusters.json").stat().st_mtime
     )
     assert sublid(*options, cwd=tmp_path).stdout.count("done before") == 2
 

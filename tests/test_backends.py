@@ -14,10 +14,10 @@ from sublid.backends.fusion import choose_systems
 from sublid.backends.gaussian import fit_gaussian
 from sublid.backends.neural import fit_neural
 from sublid.backends.timeline import join_spans, smooth
+from sublid.config.settings import Settings
 from sublid.evaluation.phone_accuracy import edit_distance, phone_accuracy
 from sublid.lm.selection import telling_units
-from sublid.settings import Settings
-from sublid.systems.fitting import Rows, fit_classifier, fit_fusion
+from sublid.training.classifiers import ItemFacts, fit_classifier, fit_fusion
 
 
 def test_bias_is_the_mean_of_the_languages_means():
@@ -107,7 +107,7 @@ def test_fusion_ignores_scores_on_rows_that_a_system_trained_on():
         "overfitted": overfitted,
         "good": evidence(random, labels, 1.5),
     }
-    rows = Rows(labels, np.full(900, 5.0), np.arange(900), np.arange(900) % 5)
+    rows = ItemFacts(labels, np.full(900, 5.0), np.arange(900), np.arange(900) % 5)
     names, fused = fit_fusion(
         scores, {"linear": np.ones(900, bool), "overfitted": dev, "good": dev}, ["linear"], rows
     )
@@ -117,7 +117,7 @@ def test_fusion_ignores_scores_on_rows_that_a_system_trained_on():
 
 def test_a_classifier_is_calibrated_on_rows_that_it_has_not_seen():
     labels, noise = np.arange(60) % 3, np.random.default_rng(0).standard_normal((60, 40))
-    rows = Rows(labels, np.ones(60), np.arange(60), np.arange(60) % 5)
+    rows = ItemFacts(labels, np.ones(60), np.arange(60), np.arange(60) % 5)
     classifier, held_out = fit_classifier("gc-md", noise, rows, np.ones(60, bool), 3, Settings())
     assert (classifier.scores(noise).argmax(axis=1) == labels).all()
     assert (held_out.argmax(axis=1) == labels).mean() < 0.55

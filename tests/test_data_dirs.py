@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from mock_corpora import noise, write_audio
 
 from sublid.corpus.datadir import read_data_dir, read_keyed, write_data_dir
-from sublid.corpus.ids import with_safe_id
+from sublid.corpus.ids import with_safe_ids
 from sublid.corpus.utterance import Utterance
 from sublid.corpus.validation import find_problems
 from sublid.io.archive import write_archive
@@ -48,10 +48,10 @@ UTTERANCES = st.builds(
 @given(st.lists(UTTERANCES, min_size=1, max_size=8, unique_by=lambda u: u.id))
 def test_every_field_survives_and_kaldis_order_holds(tmp_path_factory, utterances):
     folder = tmp_path_factory.getbasetemp() / "round trip"
-    utterances = sorted(map(with_safe_id, utterances), key=lambda u: u.id)
+    utterances = sorted(with_safe_ids(utterances), key=lambda u: u.id)
     write_data_dir(folder, utterances)
     assert read_data_dir(folder) == utterances
-    assert all(re.fullmatch(r"\w[\w-]*", u.id, re.ASCII) for u in utterances)
+    assert all(re.fullmatch(r"\w[\w.:+@-]*", u.id) for u in utterances)
     for keys in ([], ["-k2"]):
         subprocess.run(
             ["sort", "-c", *keys, folder / "utt2spk"], env=os.environ | {"LC_ALL": "C"}, check=True

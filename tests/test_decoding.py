@@ -9,10 +9,10 @@ from hmm_oracles import best_path, random_inventory, sample_frames, state_scores
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sublid.config.settings import Settings
 from sublid.decoding.decoder import Decoder, Decoding, Grammar, join
 from sublid.decoding.viterbi import best_free_score
 from sublid.lm.ngram import estimate
-from sublid.settings import Settings
 from sublid.units.alignment import align, align_evenly, can_align
 from sublid.units.inventory import expand
 

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -13,24 +14,29 @@ from runs import ENVIRONMENT, ROOT, call, results, speaker_of
 from sublid.corpus.datadir import read_data_dir
 from sublid.decoding.decoder import Decoding
 from sublid.io.transcripts import read_ctm
-from sublid.running.files import archive, parts_of, speech_of, training_items
-from sublid.running.run import Run
-from sublid.systems.unit_scores import unit_tier
+from sublid.stages.archives import archive
+from sublid.stages.features import speech_of
+from sublid.systems.searches import unit_tier
+from sublid.workflow.reopen import open_run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def follow(page, folder):
-    """Saves the blocks that have a title, and runs the shell and Python ones; gives how many it ran."""
-    environment = {**ENVIRONMENT, "PATH": f"{folder}/.venv/bin{os.pathsep}{os.environ['PATH']}"}
-    blocks = re.findall(
+def blocks_of(page):
+    """The language, title and text of each fenced block."""
+    return re.findall(
         r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', page.read_text(encoding="utf-8"), re.M | re.S
     )
+
+
+def follow(page, folder):
+    """Saves the user's files, which have titles, and runs the shell and Python blocks; gives how many it ran."""
+    environment = {**ENVIRONMENT, "PATH": f"{folder}/.venv/bin{os.pathsep}{os.environ['PATH']}"}
     count = 0
-    for language, title, text in blocks:
-        if title:
+    for language, title, text in blocks_of(page):
+        if title and "/" not in title and language != "diff":
             (folder / title).write_text(text)
-        elif language in ("sh", "python"):
+        elif not title and language in ("sh", "python"):
             text = re.sub(r"^(tests/run.sh|pip install).*", "", text, flags=re.M)
             program = ["bash", "-e"] if language == "sh" else [sys.executable]
             call([*program, "-c", text], cwd=folder, env=environment)
@@ -51,6 +57,7 @@ def checkout(tmp_path_factory):
         for path in (
             f"my_audio/{name}/v{speaker}/{number}.wav",
             f"flat_audio/{name}_v{speaker}_{number}.wav",
+            f"new_audio/{name}.wav",
             "clip.wav",
         ):
             write_audio(folder / path, samples, 16000)
@@ -59,7 +66,7 @@ def checkout(tmp_path_factory):
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("name", ["recipes", "files", "usage", "extending"])
+@pytest.mark.parametrize("name", ["recipes", "steps", "files", "usage", "extending"])
 def test_a_pages_commands_work(checkout, name):
     assert follow(ROOT / "docs" / f"{name}.md", checkout)
 
@@ -67,7 +74,7 @@ def test_a_pages_commands_work(checkout, name):
 @pytest.mark.peers
 def test_the_whole_demo_names_unseen_voices_and_finds_the_synthesisers_boundaries(checkout):
     assert results(checkout / "exp/demo")["systems"]["pdphm-s"]["accuracy"] >= 0.95
-    demo = Run(checkout / "exp/demo")
+    demo = open_run(checkout / "exp/demo")
     (truth,) = map(read_ctm, (checkout / "data/demo/corpus").rglob("synthesiser.ctm"))
     stems = {
         utterance.id: Path(utterance.audio.path).stem
@@ -75,10 +82,10 @@ def test_the_whole_demo_names_unseen_voices_and_finds_the_synthesisers_boundarie
     }
     errors = []
     for tokenizer in demo.plan.phone_tokenizers:
-        units, ends = (archive(demo, f"exp/alignments/{tokenizer.name}/{name}") for name in ("units", "ends"))
-        for item in training_items(demo, tokenizer.language):
+        units, ends = (archive(demo, "alignments", f"{tokenizer.name}/{name}") for name in ("units", "ends"))
+        for item in (item for item in speech_of(demo).training(tokenizer.language) if item.split == "train"):
             aligned = Decoding(units[item.id], ends[item.id], 0)
-            ours = unit_tier(parts_of(demo), tokenizer, aligned, speech_of(demo, item))
+            ours = unit_tier(speech_of(demo).parts, tokenizer, speech_of(demo).pieces(item), [aligned])
             for start, _, phone in truth[stems[item.id]]:
                 same = [abs(time - start) for time, _, name in ours if phone.startswith(name)]
                 errors.append(min(same, default=np.inf))
@@ -97,5 +104,11 @@ def test_links_and_named_files_exist(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
-    for name in re.findall(r"\b(\w+/[\w/]+\.(?:py|sh))\b", text):
+    new = {title for language, title, _ in blocks_of(page) if language == "python"}
+    for name in set(re.findall(r"\b(\w+/[\w/]+\.(?:py|sh))\b", text)) - new:
         assert (ROOT / name).exists() or (ROOT / "sublid" / name).exists(), name
+
+
+def test_the_readme_shows_a_stage_as_run_sh_has_it():
+    (shown,) = (text for language, _, text in blocks_of(PAGES[0]) if language == "bash")
+    assert textwrap.indent(shown, "  ") in (ROOT / "run.sh").read_text()

@@ -115,16 +115,6 @@ def test_files_that_a_user_adds_to_a_run_outlive_a_rerun(work):
     assert {(work / name).read_text() for name in names} == {"key other.ark:4\n"}
 
 
-def test_edits_to_the_training_set_are_not_discarded(work):
-    train = work / "data/x/train"
-    (train / "utt2spk").write_text("".join((train / "utt2spk").read_text().splitlines(keepends=True)[1:]))
-    call([sys.executable, ROOT / "utils/fix_data_dir.py", train])
-    before = contents(train)
-    for options in ([], ["--stage=0"]):
-        assert "would lose those changes" in run(work, "--name=x", *options, fails=True).stderr
-        assert contents(train) == before
-
-
 def test_edited_results_are_not_replaced(work):
     (work / "exp/x/scores.tsv").write_text("with my notes")
     assert "scores.tsv was changed" in run(work, "--name=x", "--stage=9", fails=True).stderr

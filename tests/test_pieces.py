@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sublid.config.settings import Settings
 from sublid.features.cutting import cut_at_pauses, cut_evenly
 from sublid.features.effects import telephone_copy
 from sublid.features.mfcc_frontend import MfccFrontend
-from sublid.running.phone_examples import frame_labels
-from sublid.settings import Settings
+from sublid.training.phone_examples import frame_labels
 
 SIZES = st.lists(st.integers(1, 900), min_size=1, max_size=12)
 
@@ -44,11 +44,17 @@ def test_windows_are_all_the_whole_ones(sizes, length, skip):
 
 
 def test_a_long_recordings_frames_are_those_of_the_uncut_audio():
-    frontend = MfccFrontend(Settings(speech_detection=False), None, telephone=False)
+    frontend = MfccFrontend(
+        MfccFrontend.fit(Settings(speech_detection=False), {"telephone": False}, None, None), None
+    )
     samples, blocks = blocks_of([500_000, 600_123])
-    features = frontend.extract(blocks)
-    assert len(features.piece_ends) == 3
-    assert features.frames == pytest.approx(frontend.analyse(samples)[0], abs=1e-3)
+    pieces = list(frontend.pieces(blocks))
+    assert [piece.windows[0].start for piece in pieces[1:]] == pytest.approx(
+        [piece.windows[0].end for piece in pieces[:2]]
+    )
+    assert np.concatenate([piece.frames for piece in pieces]) == pytest.approx(
+        frontend.analyse(samples)[0], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(("frequency", "gain"), [(100, 0), (1000, 1), (5000, 0)])

@@ -13,10 +13,11 @@ from mock_corpora import noise, write_audio, write_text
 
 from sublid.corpus.datadir import read_data_dir
 from sublid.corpus.inspection import inspect_audio
-from sublid.corpus.listing import ALL_READERS, list_corpus, reader_notes, watched_paths
+from sublid.corpus.listing import list_corpus, reader_notes, watched_paths
 from sublid.corpus.reader import NOT_THIS_LAYOUT
 from sublid.corpus.splits import split_by_speaker
 from sublid.corpus.validation import find_problems
+from sublid.corpus.readers import READERS
 from sublid.errors import SublidError
 from sublid.io.audio import Source
 
@@ -48,7 +49,7 @@ def labels(utterances):
     return sorted((u.language, u.speaker, u.split, Path(u.audio.path).name) for u in utterances)
 
 
-@pytest.mark.parametrize("script", ALL_READERS)
+@pytest.mark.parametrize("script", READERS)
 def test_a_reader_passes_on_a_layout_that_is_not_its_own(read, tmp_path, script):
     with pytest.raises(SystemExit) as stop:
         read(script, touch(tmp_path / "corpus", "docs/README"), "--option", "other=1")

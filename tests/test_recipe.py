@@ -16,7 +16,7 @@ import sublid as api
 from sublid.corpus.datadir import read_data_dir
 from sublid.io.archive import Archive
 from sublid.io.transcripts import read_ctm
-from sublid.systems.plan import SCORES
+from sublid.systems.scorers.table import SCORERS
 
 SETS = [
     *SMALL,
@@ -45,7 +45,7 @@ def clips(exp):
 
 def test_every_system_is_trained_and_evaluated(exp):
     found = results(exp)
-    assert set(found["systems"]) >= {*SCORES, "fusion"} - {"linear-encoder"}
+    assert set(found["systems"]) >= {*SCORERS, "fusion"} - {"linear-encoder"}
     for name in ("ppr-a", "ppr-al", "p-prlm", "pd-phm", "pdphm", "pdphm-s", "fusion"):
         assert found["systems"][name]["accuracy"] > 0.8, name
     assert found["systems"]["pswr-a"]["cuts"]["50"] is None
@@ -229,6 +229,10 @@ def test_a_damaged_model_runs_no_code_and_gets_a_message(exp, clips, tmp_path, d
         np.savez(target, **arrays | {"stay": arrays["stay"][:2]})
     else:
         np.savez(target, **arrays | {"suffix": arrays["suffix"] + 10**8})
+    manifest = json.loads((model / "model.json").read_text())
+    if damage != "cut short":
+        manifest["files"][str(target.relative_to(model))] = target.stat().st_size
+        (model / "model.json").write_text(json.dumps(manifest))
     with pytest.raises(api.SublidError, match="damaged"):
         api.load(model).identify(clips[0].audio.path, system="pdphm")
     assert not (tmp_path / "ran").exists()

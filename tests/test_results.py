@@ -22,7 +22,7 @@ ROWS = [
     (Item("a", "a", "en", "ann", "train", speech_seconds=3), EN),
     (Item("b", "b", "en", "bob", "test", speech_seconds=3), EN),
     (Item("c", "c", "en", "bob", "test", speech_seconds=3), ES),
-    (Item("d", "=d", "en", "", "test"), SILENT),
+    (Item("d", "=d", "en", "", "test", path="=d.wav", reason="no speech"), SILENT),
     (Item("e", "e", "es", "", "test", speech_seconds=3), ES),
     (Item("f", "f", "fr", "fay", "test", speech_seconds=3), ES),
     (Item("b-0", "b", "en", "bob", "test", CUT, 1.0, speech_seconds=1), EN),
@@ -86,16 +86,27 @@ def test_results_need_test_utterances_and_numbers():
 def test_the_table_of_scores(tmp_path):
     write_scores(tmp_path / "scores.tsv", LANGUAGES, ITEMS, SCORES)
     rows = list(csv.reader((tmp_path / "scores.tsv").read_text().splitlines(), delimiter="\t"))
-    assert len(rows) == 7 and rows[0] == ["utterance", "split", "language", "system", "decision", *LANGUAGES]
-    assert rows[3] == ["c", "test", "en", "one", "es", "0.2", "0.7", "0.1"]
-    assert rows[4][:5] == ["'=d", "test", "en", "one", ""]
+    assert len(rows) == 7 and rows[0] == [
+        "utterance",
+        "split",
+        "language",
+        "system",
+        "decision",
+        "reason",
+        "path",
+        *LANGUAGES,
+    ]
+    assert rows[3] == ["c", "test", "en", "one", "es", "", "", "0.2", "0.7", "0.1"]
+    assert rows[4][:7] == ["'=d", "test", "en", "one", "", "no speech", "'=d.wav"]
 
 
 def test_the_closing_table():
     lines = format_table({**summarise(LANGUAGES, ITEMS, SCORES), "warnings": ["few speakers"]}).splitlines()
     assert lines[2:] == [
-        "system  test  95% interval  train   1 s   Cavg",
-        "one     50.0     11.2-89.3  100.0  50.0  0.250",
+        "system  test  95% interval  identify  train   1 s   Cavg",
+        "one     50.0     11.2-89.3      50.0  100.0  50.0  0.250",
+        "",
+        "`test` counts the top language; `identify` also counts it as an error when none is named.",
         "",
         "warning: few speakers",
     ]
@@ -156,7 +167,7 @@ def test_a_test_set_of_one_utterance_still_has_results_and_a_report(tmp_path, sp
     items, scores = [replace(ITEMS[1], speech_seconds=speech_seconds)], {"one": np.log([EN])}
     results = summarise(LANGUAGES, items, scores, cut_seconds=[45])
     assert [results["systems"]["one"][key] for key in ("cavg", "eer", "interval")] == [None] * 3
-    assert format_table(results).split()[-1] == ("100.0" if speech_seconds else "0.0")
+    assert format_table(results).splitlines()[3].split()[-1] == ("100.0" if speech_seconds else "0.0")
     write_report(
         tmp_path / "report.html", results, LANGUAGES, items, scores, Example(np.zeros(9), 8000, "", {})
     )

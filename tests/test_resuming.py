@@ -1,6 +1,7 @@
 """Whatever happens to a run, running it again gives the results of one that was left alone."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -16,7 +17,6 @@ from runs import (
     ENVIRONMENT,
     MADE_UP,
     ROOT,
-    STEPS,
     call,
     command_for,
     made_up_corpus,
@@ -29,7 +29,8 @@ from runs import (
 from sublid.errors import SublidError
 from sublid.io.archive import read_entry
 from sublid.io.ledger import write_json
-from sublid.running.step import Step
+from sublid.workflow.job import Call
+from sublid.workflow.step import Step
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +76,10 @@ def test_bigrams_tell_apart_languages_whose_sounds_are_the_same(finished):
 
 def test_a_moved_run_redoes_nothing_and_its_indexes_follow(work):
     assert redone(run(work, "--name=x")) == []
-    location = (work / "exp/x/features/feats.scp").read_text().splitlines()[0].split(" ", 1)[1]
-    assert location.startswith(str(work))
-    assert read_entry(location).shape == (200, 13)
+    for index in ("exp/x/features/feats.scp", "data/x/dev/feats.scp"):
+        location = (work / index).read_text().splitlines()[0].split(" ", 1)[1]
+        assert location.startswith(str(work))
+        assert read_entry(location).shape == (200, 13)
 
 
 def test_changing_l_redoes_clustering_onward_only(work):
@@ -87,35 +89,37 @@ def test_changing_l_redoes_clustering_onward_only(work):
 
 
 def test_the_step_scripts_by_hand_give_the_same_results(finished, corpus, tmp_path):
-    exp, options = tmp_path / "exp/x", [f"--set={each}" for each in MADE_UP]
-    call(
-        [sys.executable, ROOT / "steps/configure.py", exp, "--recipe=folders", f"--corpus={corpus}", *options]
-    )
-    assert "earlier steps" in call([sys.executable, ROOT / "steps/prepare_data.py", exp], fails=True).stderr
-    for step in STEPS:
-        call([sys.executable, ROOT / f"steps/{step}.py", exp, "--nj=2"])
+    options = [f"--set={each}" for each in MADE_UP]
+    configure = [sys.executable, ROOT / "steps/configure.py", tmp_path / "exp/x", "--recipe=folders"]
+    call([*configure, f"--corpus={corpus}", *options])
+    main = re.search(r"^main\(\) \{.*?^\}", (ROOT / "run.sh").read_text(), re.M | re.S)[0]
+    by_hand = 'stage() { :; }; step() { "$python" "$root/$1" --config exp/x/run.json --nj 2 "${@:2}"; }'
+    names = {
+        "python": sys.executable,
+        "root": str(ROOT),
+        "corpus": str(corpus),
+        "data": "data/x",
+        "exp": "exp/x",
+    }
+    call(["bash", "-ec", f"{by_hand}\n{main}\nmain"], cwd=tmp_path, env=ENVIRONMENT | names)
     assert outcome(tmp_path) == outcome(finished)
-    call([sys.executable, ROOT / "steps/configure.py", exp, "--set=num_units=6"])
-    assert (
-        "has to be run again first"
-        in call([sys.executable, ROOT / "steps/remove_bias.py", exp], fails=True).stderr
-    )
+    assert redone(run(tmp_path, "--name=x")) == []
 
 
 def test_a_run_killed_in_every_stage_ends_with_the_same_results(finished, corpus, tmp_path):
     options = ["--recipe=folders", f"--corpus={corpus}", "--nj=2"]
-    signs = ["data/x/.partial.train", "exp/x/.shards.extract_features/extract_features/partial-0*"]
-    signs += ["exp/x/.shards.segment/segment/partial-0*", "exp/x/.shards.cluster/cluster/0"]
+    signs = ["data/x/.partial.train", "exp/x/.sublid/extract_features.shards/extract_features/partial-0*"]
+    signs += ["exp/x/.sublid/segment.shards/segment/partial-0*", "exp/x/.sublid/cluster.shards/cluster/0"]
     signs += [
-        "exp/x/.shards.train_units/pass 2 of 3/0",
-        "exp/x/.shards.tokenize_speech/tokenize_speech/partial-0*",
+        "exp/x/.sublid/train_units.shards/pass 2 of 3/0",
+        "exp/x/.sublid/tokenize_speech.shards/tokenize_speech/partial-0*",
     ]
     signs += [
-        "exp/x/.shards.train_lm/train_lm/0",
-        "exp/x/.shards.score/score/partial-0*",
+        "exp/x/.sublid/train_lm.shards/train_lm/0",
+        "exp/x/.sublid/score.shards/score/partial-0*",
         "exp/x/.partial.bias",
     ]
-    signs += ["exp/x/.partial.classifiers", "exp/x/.shards.evaluate"]
+    signs += ["exp/x/.partial.classifiers", "exp/x/.sublid/evaluate.shards"]
     for number, sign in enumerate(signs):
         process = start(tmp_path, *options, sets=MADE_UP)
         wait_for(lambda: glob(str(tmp_path / sign)) or process.poll() is not None)  # noqa: B023, PTH207
@@ -135,14 +139,19 @@ def test_a_truncated_archive_is_refused_by_stage_and_mended_by_a_rerun(work, fin
 
 
 def test_a_shard_that_a_job_of_an_older_run_delivers_is_not_used(work):
-    step = Step(work / "exp/x", "cluster", 1, "local")
+    step = Step(Call("{}", (), work / "out"), "cluster", 1, None)
+    step.begin("")
     write_json(step.scratch / "cluster/0/reads.json", {"setting:seed": "7"})
-    with pytest.raises(SublidError, match="setting seed changed"):
+    with pytest.raises(SublidError, match="setting seed has changed"):
         step.map(None, [None])
 
 
 def test_stage_redoes_from_there_to_the_stop_stage(work):
-    assert redone(run(work, "--name=x", "--stage=8", "--stop-stage=9")) == ["remove_bias", "classify"]
+    assert redone(run(work, "--name=x", "--stage=8", "--stop-stage=9")) == [
+        "remove_bias",
+        "train_classifiers",
+        "classify",
+    ]
 
 
 def test_another_corpus_under_the_same_name_is_refused(work, tmp_path):
@@ -184,7 +193,7 @@ def test_a_full_disk_leaves_the_model_and_no_results_that_look_current(work, fin
 
 def test_a_second_run_is_refused_and_ctrl_c_ends_the_first_quietly(work):
     process = start(work, "--stage=4", "--nj=2", sets=["viterbi_passes=100", "num_gaussians=64"])
-    wait_for((work / "exp/x/.shards.train_units/examples/0").exists)
+    wait_for((work / "exp/x/.sublid/train_units.shards/examples/0").exists)
     os.killpg(process.pid, signal.SIGSTOP)
     assert "another run" in run(work, "--name=x", fails=True).stderr
     os.killpg(process.pid, signal.SIGINT)
@@ -198,7 +207,7 @@ def test_a_killed_worker_is_reported_and_only_missing_shards_are_redone(work):
         return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
     process = start(work, "--stage=4", "--stop-stage=4", "--nj=2", sets=["viterbi_passes=40"])
-    wait_for((work / "exp/x/.shards.train_units/pass 2 of 42/0").exists)
+    wait_for((work / "exp/x/.sublid/train_units.shards/pass 2 of 42/0").exists)
     os.kill(int(children(children(process.pid)[0])[0]), signal.SIGKILL)
     assert "was killed" in process.communicate()[1]
     run(work, "--name=x", "--stop-stage=4")

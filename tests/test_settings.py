@@ -4,11 +4,12 @@ import pytest
 from runs import ROOT
 
 from sublid.commands.sweep import _axes
+from sublid.config.recipes import parse_assignments, read_recipe, read_toml
+from sublid.config.settings import KEYS, Settings, make_settings
 from sublid.errors import SublidError
 from sublid.io.ledger import read_json
-from sublid.running.recipes import configure, parse_assignments, read_recipe, read_toml
-from sublid.settings import KEYS, Settings, make_settings
 from sublid.systems.plan import Plan
+from sublid.workflow.runs import configure
 
 
 def test_text_becomes_each_keys_type():

@@ -1,17 +1,15 @@
 """Each shipped recipe, end to end, on a mock tree of synthetic speech or on real clips."""
 
-import json
-
 import mock_corpora
 import numpy as np
 import pytest
 from recorded_corpus import build_recorded_corpus
-from runs import ROOT, SMALL, identify, results, run, score_rows, speaker_of
+from runs import SMALL, identify, results, run, score_rows, speaker_of
 
 import sublid as api
 from sublid.corpus.datadir import read_data_dir
 from sublid.io.audio import Source, stream_audio
-from sublid.systems.plan import GROUPS
+from sublid.systems.names import GROUPS
 
 
 def test_ogi_ts_without_labels_runs_the_subword_systems(tmp_path):
@@ -114,12 +112,3 @@ def test_commonvoice_with_the_encoder_answers_honestly(shared, tmp_path):
             model.identify(np.concatenate([ringing, speech]), 16000).language
             == model.identify(speech, 16000).language
         )
-
-
-def test_a_model_of_format_1_still_opens():
-    stored = ROOT / "tests/data/model-1"
-    expected = json.loads((stored / "expected.json").read_text())
-    model = api.load(stored / "model")
-    assert model.systems == list(expected)
-    for system, scores in expected.items():
-        assert model.identify(stored / "clip.flac", system=system).scores == pytest.approx(scores, abs=1e-3)

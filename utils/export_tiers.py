@@ -10,10 +10,11 @@ from sublid.corpus.datadir import read_data_dir
 from sublid.errors import SublidError, reported
 from sublid.io.transcripts import ctm_text, textgrid_text
 from sublid.items import WHOLE
-from sublid.running.files import decoding_of, is_scored, parts_of, speech_of, spoken_items
-from sublid.running.run import Run
-from sublid.systems.plan import file_name
-from sublid.systems.unit_scores import unit_tier
+from sublid.stages.features import speech_of
+from sublid.stages.tokens import read_decodings
+from sublid.systems.searches import unit_tier
+from sublid.systems.tokenizers import file_name
+from sublid.workflow.reopen import open_run
 
 Tiers = dict[str, list[tuple[float, float, str]]]
 
@@ -22,13 +23,14 @@ def tiers_in(folder: Path) -> Iterator[tuple[str, Tiers]]:
     if not (folder / "run.json").exists():
         yield from ((u.id, {"phones": list(u.phones)}) for u in read_data_dir(folder) if u.phones)
         return
-    run = Run(folder)
-    for item in (item for item in spoken_items(run) if item.view == WHOLE and is_scored(run, item)):
-        decodings = {each: decoding_of(run, each, item) for each in run.plan.decoded_tokenizers}
-        speech = speech_of(run, item)
+    job = open_run(folder)
+    speech, tokenizers = speech_of(job), job.plan.decoded_tokenizers
+    for item in (item for item in speech.spoken if item.view == WHOLE and speech.is_scored(item)):
+        pieces = speech.pieces(item)
+        decodings = {each: read_decodings(job, each, item, pieces) for each in tokenizers}
         yield (
             item.id,
-            {each.name: unit_tier(parts_of(run), each, found, speech) for each, found in decodings.items()},
+            {each.name: unit_tier(speech.parts, each, pieces, own) for each, own in decodings.items()},
         )
 
 

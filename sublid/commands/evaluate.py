@@ -11,24 +11,26 @@ import numpy as np
 
 from sublid.arrays import Floats
 from sublid.commands.shared import add_model_options, in_order, open_model
+from sublid.config.recipes import parse_assignments
+from sublid.config.settings import Settings, make_settings
 from sublid.corpus.inspection import inspect_audio
 from sublid.corpus.listing import reader_notes
 from sublid.corpus.marks import Marks
+from sublid.corpus.readers import READERS
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.evaluation.exhibits import make_example
 from sublid.evaluation.report import write_report
 from sublid.evaluation.results import format_table, summarise, write_scores
-from sublid.features.views import Audio, views_of, whole_item
+from sublid.evaluation.trials import with_sources
+from sublid.features.views import Audio, Views, views_of, whole_item
 from sublid.io.outputs import Output
 from sublid.io.store import load_arrays, save_json
 from sublid.items import Item
-from sublid.model import MARKS
-from sublid.running.corpora import read_corpus
-from sublid.running.recipes import parse_assignments
-from sublid.settings import Settings, make_settings
+from sublid.models.manifest import MARKS
+from sublid.stages.corpora import read_corpus
+from sublid.systems.windows import reason_for_no_answer
 
-_READERS = ("manifest", "kaldi", "commonvoice", "ildb", "ogi_ts", "openslr", "folders")
 _OUTPUTS = ("results.json", "scores.tsv", "report.html")
 _HEARD = "the model learnt from it"
 
@@ -63,24 +65,19 @@ def _score(
         return inspection.reason
     if (marks := _marks(folder)) and marks.has_recording(utterance, inspection):
         return _HEARD
-    utterance, frontend = replace(utterance, split="test", duration=inspection.duration), model.parts.frontend
-    scored = []
-    for item, blocks in views_of(
-        whole_item(utterance), Audio(utterance, frontend.sample_rate, settings.allow_pipes), settings, 0
-    ):
-        features = frontend.extract(blocks)
-        scored.append(
-            (
-                replace(item, speech_seconds=frontend.speech_seconds(features)),
-                model.log_posteriors(features, model.systems),
-            )
-        )
+    utterance = replace(utterance, split="test", duration=inspection.duration)
+    audio, scored = Audio(utterance, model.parts.frontend.sample_rate, settings.allow_pipes), []
+    for item, blocks in views_of(whole_item(utterance), audio, Views(settings.cut_seconds)):
+        pool = model.listen(blocks, model.systems)
+        reason = reason_for_no_answer(pool.speech_seconds, pool.novelty) or ""
+        log_posteriors = {system: model.log_posteriors(pool, system) for system in model.systems}
+        scored.append((replace(item, speech_seconds=pool.speech_seconds, reason=reason), log_posteriors))
     return scored
 
 
 def run(args: argparse.Namespace) -> int:
     model = open_model(args.model)
-    defaults = {"readers": _READERS, "max_hours": 5, "cut_seconds": model.parts.settings.cut_seconds}
+    defaults = {"readers": READERS, "max_hours": 5, "cut_seconds": model.manifest.cut_seconds}
     settings = make_settings(defaults | parse_assignments(args.set), "--set")
     if (args.output / "run.json").exists():
         raise SublidError(f"{args.output} holds a run's own results; choose another --output")
@@ -120,7 +117,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"dropped {utterance.audio.path}: {found}", file=sys.stderr)
         else:
             scored += found
-            readable.append(replace(utterance, duration=found[0][0].duration))
+            readable.append(replace(utterance, split="test", duration=found[0][0].duration))
     if heard:
         warnings.append(f"{heard} utterances are left out because the model learnt from those recordings.")
     if unreadable := len(utterances) - len(readable) - heard:
@@ -128,7 +125,7 @@ def run(args: argparse.Namespace) -> int:
     if not scored:
         problem = f"{args.corpus} has no new, readable speech in the model's languages ({', '.join(model.languages)})."
         raise SublidError(" ".join([problem, *warnings]))
-    items = [item for item, _ in scored]
+    items = with_sources([item for item, _ in scored], readable)
     log_posteriors = {system: np.array([rows[system] for _, rows in scored]) for system in model.systems}
     results = summarise(model.languages, items, log_posteriors, settings.cut_seconds) | {"warnings": warnings}
     figures, scores, report = (output.begin(folder=False) for output in outputs)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from sublid.errors import SublidError
 from sublid.io.audio import find_audio
 from sublid.model import Model
-from sublid.running import processes
+from sublid.workflow import processes
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -11,14 +11,18 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from sublid.config.recipes import find_file, parse_assignments, read_toml
+from sublid.config.settings import KEYS
+from sublid.corpus.ids import digest
+from sublid.corpus.utterance import SPLITS
 from sublid.errors import SublidError
 from sublid.evaluation.sweep_output import write_sweep
 from sublid.io.ledger import read_json, write_json
-from sublid.running.layout import PACKAGE, RECIPE_ROOT, run_command
-from sublid.running.recipes import find_file, parse_assignments, read_toml
-from sublid.running.records import digest
-from sublid.running.run import Run
-from sublid.settings import KEYS
+from sublid.layout import RECIPE_ROOT, run_command
+from sublid.stages.inspections import AUDIO_FILE
+from sublid.workflow.claim import data_folder
+from sublid.workflow.reads import stamp
+from sublid.workflow.records import version_of
 
 _SWEEPS = RECIPE_ROOT / "recipes" / "sweeps"
 _EACH_LANGUAGE = "*"
@@ -69,11 +73,10 @@ def _launch(arguments: list[str]) -> None:
 
 def _identity(exp: Path, axes: dict[str, list[str]]) -> str:
     """Everything besides its place in the grid that a point's results depend on."""
-    run = Run(exp)
-    fixed = {key: value for key, value in run.memory["settings"].items() if key not in axes}
-    sources = sorted([*PACKAGE.rglob("*.py"), *(RECIPE_ROOT / "steps").glob("*.py")])
-    stamps = [run.current(f"input:data/{name}") for name in ("audio.json", "train", "test", "pronunciations")]
-    return digest(repr((fixed, stamps, [digest(path.read_bytes()) for path in sources])).encode())
+    fixed = {key: value for key, value in read_json(exp / "run.json")["settings"].items() if key not in axes}
+    stamps = [stamp(data_folder(exp) / name) for name in (*SPLITS, AUDIO_FILE, "pronunciations")]
+    versions = [version_of(script) for script in sorted((RECIPE_ROOT / "steps").glob("*.py"))]
+    return digest(fixed, stamps, versions)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -103,7 +106,7 @@ def run(args: argparse.Namespace) -> int:
             *(f"--set={key}={values[0]}" for key, values in axes.items() if values != [_EACH_LANGUAGE]),
         ]
     )
-    languages, identity = list(Run(exp).whole_plan.languages), _identity(exp, axes)
+    languages, identity = read_json(data_folder(exp) / "languages.json"), _identity(exp, axes)
     axes = {key: languages if values == [_EACH_LANGUAGE] else values for key, values in axes.items()}
     count = math.prod(map(len, axes.values()))
     if count > _MOST_POINTS:
@@ -112,7 +115,7 @@ def run(args: argparse.Namespace) -> int:
     for number, values in enumerate(product(*axes.values()), 1):
         point = dict(zip(axes, values))
         assignments = [f"{key}={value}" for key, value in point.items()]
-        saved = exp / "sweep" / "points" / f"{digest(repr((identity, point)).encode())}.json"
+        saved = exp / "sweep" / "points" / f"{digest(identity, point)}.json"
         print(
             f"{number}/{count} {' '.join(assignments)}{': done before' if saved.exists() else ''}", flush=True
         )

@@ -6,20 +6,31 @@ Beside Kaldi's own tables there are `utt2split`, `spk2name` (speakers whose name
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from sublid.corpus.ids import digest, speaker_id
-from sublid.corpus.utterance import Utterance
+from sublid.corpus.ids import digest, speaker_ids
+from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
+from sublid.io.paths import absolute
 from sublid.io.source import Source
 from sublid.io.text import escape, format_seconds, parse_seconds, read_fields, unescape
 from sublid.io.transcripts import ctm_text, read_ctm
 
 PHONES = "phones.ctm"
+LABEL_TABLES = ("wav.scp", "segments", "utt2spk", "spk2name", "utt2lang", "utt2split")
+TABLES = (*LABEL_TABLES, "reco2channel", "text", "utt2dur", PHONES)
+FEATURE_INDEXES = ("feats.scp", "vad.scp")
 _QUOTED_PATH = "file:"
+
+
+class Labels(NamedTuple):
+    language: str
+    speaker: str
+    split: str
 
 
 def read_keyed(path: Path) -> dict[str, str]:
@@ -36,7 +47,7 @@ def read_keyed(path: Path) -> dict[str, str]:
 def write_keyed(path: Path, table: Mapping[str, str]) -> None:
     """Writes a Kaldi table with its keys in byte order."""
     lines = (f"{key} {value}\n" if value else f"{key}\n" for key, value in sorted(table.items()))
-    path.write_text("".join(lines), encoding="utf-8")
+    path.write_text("".join(lines), encoding="utf-8", errors="surrogateescape")
 
 
 def invert_utt2spk(utt2spk: Mapping[str, str]) -> dict[str, str]:
@@ -47,17 +58,8 @@ def invert_utt2spk(utt2spk: Mapping[str, str]) -> dict[str, str]:
     return {speaker: " ".join(utterances) for speaker, utterances in members.items()}
 
 
-def absolute(path: str | Path) -> Path:
-    """The path from the root, without `..` and with its symbolic links left as they are."""
-    path = Path(path).absolute()
-    if ".." not in path.parts:
-        return path
-    last = len(path.parts) - path.parts[::-1].index("..")
-    return Path(*path.parts[:last]).resolve().joinpath(*path.parts[last:])
-
-
 def write_data_dir(folder: str | Path, utterances: Iterable[Utterance], root: Path | None = None) -> None:
-    """Writes the utterances, whose ids (see `with_safe_id`) are kept.
+    """Writes the utterances, whose ids (see `with_safe_ids`) are kept.
 
     Audio under `root`, by default the folder's parent, is stored relative to the folder,
     so that the two can be moved together.
@@ -65,14 +67,16 @@ def write_data_dir(folder: str | Path, utterances: Iterable[Utterance], root: Pa
     folder = absolute(folder)
     folder.mkdir(parents=True, exist_ok=True)
     listed = sorted(utterances, key=lambda utterance: utterance.id)
-    utt2spk = {u.id: speaker_id(u.speaker) if u.speaker else u.id for u in listed}
+    utt2spk = speaker_ids(listed)
     if len(utt2spk) < len(listed) or any(len(key.split()) != 1 for key in utt2spk):
         raise SublidError(f"{folder}: utterance ids must be unique and hold no white space")
     tables = _audio_tables(listed, folder, absolute(root or folder.parent)) | {
         "utt2spk": utt2spk,
         "spk2utt": invert_utt2spk(utt2spk),
         "spk2name": {
-            utt2spk[u.id]: escape(u.speaker) for u in listed if u.speaker not in ("", utt2spk[u.id])
+            utt2spk[u.id]: escape(u.speaker)
+            for u in listed
+            if u.speaker and escape(u.speaker) != utt2spk[u.id]
         },
         "utt2lang": {u.id: escape(u.language) for u in listed},
         "utt2split": {u.id: u.split for u in listed},
@@ -121,21 +125,15 @@ def read_data_dir(folder: str | Path) -> list[Utterance]:
     folder = absolute(folder)
     if not (folder / "wav.scp").is_file():
         raise SublidError(f"{folder} is not a Kaldi data directory: it has no wav.scp")
-    speakers, names, languages, splits, texts, durations = (
-        read_keyed(folder / name)
-        for name in ("utt2spk", "spk2name", "utt2lang", "utt2split", "text", "utt2dur")
-    )
+    texts, durations, labels = read_keyed(folder / "text"), read_keyed(folder / "utt2dur"), _labels(folder)
     phones = read_ctm(folder / PHONES) if (folder / PHONES).exists() else {}
     utterances = []
-    for key, audio in sorted(_read_sources(folder).items()):
-        speaker = speakers.get(key, key)
+    for key, audio in sorted(read_sources(folder).items()):
         utterances.append(
             Utterance(
                 key,
                 audio,
-                language=unescape(languages.get(key, "")),
-                speaker="" if speaker == key else unescape(names.get(speaker, speaker)),
-                split=splits.get(key, ""),
+                *labels(key),
                 text=texts.get(key, ""),
                 phones=phones.get(key, ()),
                 duration=parse_seconds(durations.get(key, "0"), f"{folder / 'utt2dur'}, {key}"),
@@ -144,7 +142,32 @@ def read_data_dir(folder: str | Path) -> list[Utterance]:
     return utterances
 
 
-def _read_sources(folder: Path) -> dict[str, Source]:
+def _labels(folder: Path) -> Callable[[str], Labels]:
+    speakers, names, languages, splits = (
+        read_keyed(folder / name) for name in ("utt2spk", "spk2name", "utt2lang", "utt2split")
+    )
+
+    def labels(key: str) -> Labels:
+        speaker = speakers.get(key, key)
+        name = "" if speaker == key else unescape(names.get(speaker, speaker))
+        return Labels(unescape(languages.get(key, "")), name, splits.get(key, ""))
+
+    return labels
+
+
+def read_labels(folder: Path) -> dict[str, Labels]:
+    """In id order, as the steps see them: a folder named like a split is that split, and the default is test."""
+    keys = read_keyed(folder / ("segments" if (folder / "segments").exists() else "wav.scp"))
+    split, labels = split_named(folder.name), _labels(folder)
+    found = ((key, labels(key)) for key in sorted(keys))
+    return {key: Labels(*own[:2], split or split_named(own.split) or "test") for key, own in found}
+
+
+def with_labels(utterances: Iterable[Utterance], labels: Mapping[str, Labels]) -> list[Utterance]:
+    return [u if u.split == labels[u.id].split else replace(u, split=labels[u.id].split) for u in utterances]
+
+
+def read_sources(folder: Path) -> dict[str, Source]:
     channels = read_keyed(folder / "reco2channel")
     recordings = {}
     for key, location in read_keyed(folder / "wav.scp").items():

@@ -1,18 +1,20 @@
 """Repairs and subsets of anyone's Kaldi data directory, with every table carried along."""
 
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
-from sublid.corpus.datadir import PHONES, absolute, invert_utt2spk, parse_segment, relocated
+from sublid.corpus.datadir import PHONES, invert_utt2spk, parse_segment, relocated
 from sublid.corpus.ids import speaker_id
 from sublid.errors import SublidError
+from sublid.io.paths import absolute
 from sublid.io.source import Source
 from sublid.io.text import escape, read_fields
 
 # By file name, then by key: the rest of each of that key's lines. Only a CTM has several lines a key.
 Tables = dict[str, dict[str, list[str]]]
+GAPPED = (PHONES, "spk2name", "reco2channel", "text")  # the tables that need no line for some keys
 
 
 def keyed_by(name: str) -> str:
@@ -146,23 +148,70 @@ def _prefixed(tables: Tables) -> Tables:
     return _restricted(renamed, list(utterances.values()))
 
 
-def subset_data_dir(folder: Path, out_dir: Path, choose: Callable[[Tables], Collection[str]]) -> int:
-    """Writes the utterances that `choose` picks to a new folder, and returns their number."""
-    folder, out_dir = absolute(folder), absolute(out_dir)
+def _read_sound_tables(folder: Path, out_dir: Path) -> Tables:
+    """The tables of a folder, as they would be in the new folder `out_dir`."""
     if out_dir.exists() and any(out_dir.iterdir()):
         raise SublidError(f"{out_dir} is not empty; remove it or choose another name")
     tables = read_tables(folder)
     if "utt2spk" not in tables or _faults(tables):
         raise SublidError(f"the tables in {folder} disagree; run utils/fix_data_dir.py first")
-    keep = choose(tables)
-    if not keep:
-        raise SublidError(f"no utterance of {folder} meets the conditions")
-    tables = _restricted(tables, keep)
     for locations in tables.get("wav.scp", {}).values():
         locations[:] = [relocated(location, folder, out_dir) for location in locations]
+    return tables
+
+
+def _write_tables(tables: Tables, out_dir: Path, like: Path) -> None:
     out_dir.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         (out_dir / name).write_text(table_text(table), encoding="utf-8")
-    if (folder / "frame_shift").exists():
-        shutil.copyfile(folder / "frame_shift", out_dir / "frame_shift")
+    if (like / "frame_shift").exists():
+        shutil.copyfile(like / "frame_shift", out_dir / "frame_shift")
+
+
+def subset_data_dir(folder: Path, out_dir: Path, choose: Callable[[Tables], Collection[str]]) -> int:
+    """Writes the utterances that `choose` picks to a new folder, and returns their number."""
+    folder, out_dir = absolute(folder), absolute(out_dir)
+    tables = _read_sound_tables(folder, out_dir)
+    keep = choose(tables)
+    if not keep:
+        raise SublidError(f"no utterance of {folder} meets the conditions")
+    _write_tables(_restricted(tables, keep), out_dir, folder)
     return len(keep)
+
+
+def combine_data_dirs(folders: Sequence[Path], out_dir: Path) -> list[str]:
+    """Writes the utterances of all the folders to a new one, and says what it did.
+
+    A table that some folder lacks is left out, unless it may have gaps. Whole recordings become segments
+    if another folder has segments.
+    """
+    out_dir = absolute(out_dir)
+    parts = [_read_sound_tables(absolute(folder), out_dir) for folder in folders]
+    parts = [_restricted(tables, list(tables["utt2spk"])) for tables in parts]
+    if any("segments" in tables for tables in parts):
+        for tables in parts:
+            tables.setdefault("segments", {key: [f"{key} 0 -1"] for key in tables["utt2spk"]})
+    combined: Tables = {}
+    notes = []
+    for name in sorted({name for tables in parts for name in tables} - {"spk2utt"}):
+        if (
+            lacking := [folder for folder, tables in zip(folders, parts) if name not in tables]
+        ) and name not in GAPPED:
+            if name in ("wav.scp", "utt2lang"):
+                raise SublidError(f"{lacking[0]} has no {name}, and another of the directories has; add it")
+            notes.append(f"left out {name}, which {lacking[0]} does not have")
+            continue
+        table = combined[name] = {}
+        for folder, tables in zip(folders, parts):
+            for key, values in tables.get(name, {}).items():
+                if table.setdefault(key, values) != values:
+                    raise SublidError(
+                        f"{key} has another {name} in {folder} than in an earlier directory; rename one"
+                    )
+    combined = _restricted(combined, list(combined["utt2spk"]))
+    if not in_speaker_order(combined["utt2spk"]):
+        notes.append(
+            "the ids are not in speaker order, which Kaldi's tools need; utils/fix_data_dir.py renames them"
+        )
+    _write_tables(combined, out_dir, folders[0])
+    return [*notes, f"wrote {len(combined['utt2spk'])} utterances to {out_dir}"]

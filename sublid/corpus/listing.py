@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sublid.corpus.datadir import absolute, read_data_dir
-from sublid.corpus.ids import digest
+from sublid.corpus.datadir import read_data_dir
+from sublid.corpus.ids import digest, with_safe_ids
 from sublid.corpus.reader import NOT_THIS_LAYOUT, NOTES
+from sublid.corpus.readers import READERS
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.io.audio import walk_folders
-
-ALL_READERS = ("commonvoice", "kaldi", "manifest", "ogi_ts", "timit", "wsj", "albayzin", "openslr", "folders")
+from sublid.io.paths import absolute
 
 _TRAINING = "training"
 
@@ -48,7 +48,7 @@ def list_corpus(
     utterances = [u for u in listed if u.language not in train_corpora or u.split != "train"]
     for language, path in sorted(train_corpora.items()):
         flags = [f"--languages={language}", f"--default-language={language}"]
-        candidates = list(dict.fromkeys([*ALL_READERS[:-1], *readers, ALL_READERS[-1]]))
+        candidates = list(dict.fromkeys([*READERS[:-1], *readers, READERS[-1]]))
         listed = _run_readers(path, candidates, scripts, out_dir / _TRAINING / digest(language), caps + flags)
         training = [replace(u, id=f"{u.id}_t", split="train") for u in listed if u.split in ("", "train")]
         if not training:
@@ -56,7 +56,9 @@ def list_corpus(
         utterances += training
     if missing := sorted(set(languages) - {utterance.language for utterance in utterances}):
         raise SublidError(f"{corpus} has no recordings in {', '.join(missing)}; change the languages setting")
-    return sorted(utterances, key=lambda utterance: utterance.id)
+    return sorted(
+        with_safe_ids(utterances) if train_corpora else utterances, key=lambda utterance: utterance.id
+    )
 
 
 def _run_readers(

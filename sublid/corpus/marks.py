@@ -12,6 +12,7 @@ import numpy as np
 from sublid.arrays import Floats, Ints
 from sublid.corpus.ids import digest
 from sublid.corpus.inspection import Inspection
+from sublid.corpus.speakers import comparable_name
 from sublid.corpus.utterance import Utterance
 
 _ALL_CHANNELS = -1
@@ -55,7 +56,7 @@ class Marks:
         return {*self.speakers.tolist(), *self.samples.tolist()}
 
     def has_speaker(self, name: str) -> bool:
-        return bool(name) and _mark(self.salt, name.casefold()) in self._known
+        return bool(name) and _mark(self.salt, comparable_name(name)) in self._known
 
     def has_recording(self, utterance: Utterance, inspection: Inspection) -> bool:
         """Whether it has the samples of a training utterance, or shares a stretch of its file with one."""
@@ -74,7 +75,9 @@ def make_marks(inspected: Iterable[tuple[Utterance, Inspection]]) -> Marks:
     """The salt comes from the audio, so equal runs give equal models and other corpora give other marks."""
     pairs = sorted(inspected, key=lambda pair: pair[1].checksum)
     salt = digest(*(inspection.checksum for _, inspection in pairs))
-    speakers = {_mark(salt, utterance.speaker.casefold()) for utterance, _ in pairs if utterance.speaker}
+    speakers = {
+        _mark(salt, comparable_name(utterance.speaker)) for utterance, _ in pairs if utterance.speaker
+    }
     starts, ends, channels = zip(*(_stretch(utterance) for utterance, _ in pairs))
     return Marks(
         salt,

@@ -3,34 +3,21 @@
 import argparse
 import sys
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sublid.corpus.caps import capped
-from sublid.corpus.datadir import absolute, write_data_dir
-from sublid.corpus.ids import with_safe_id
+from sublid.corpus.datadir import write_data_dir
+from sublid.corpus.ids import with_safe_ids
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError, reported
 from sublid.io.audio import walk_folders
 from sublid.io.outputs import replacing
+from sublid.io.paths import absolute
 
 NOT_THIS_LAYOUT = 3
 NOTES = "notes.txt"
-
-_SPLIT_NAMES = {
-    "train": "train",
-    "training": "train",
-    "dev": "dev",
-    "development": "dev",
-    "val": "dev",
-    "valid": "dev",
-    "validation": "dev",
-    "test": "test",
-    "testing": "test",
-    "eval": "test",
-}
 
 
 class NotThisLayout(SublidError):
@@ -62,11 +49,6 @@ class Request:
         """Every file under the corpus folder that is not hidden."""
         folders = walk_folders(self.corpus) if self.corpus.is_dir() else ()
         return [path for _, files in folders for path in files]
-
-
-def split_named(name: str) -> str:
-    """train, dev or test for the usual spellings of these, and "" for any other name."""
-    return _SPLIT_NAMES.get(name.lower(), "")
 
 
 def run_reader(
@@ -132,18 +114,15 @@ def _parse_arguments(description: str | None, defaults: dict[str, str]) -> Reque
 def _selected(found: list[Utterance], request: Request) -> list[Utterance]:
     """The wanted languages' utterances, under safe ids. A repeated entry is kept, for screening to report."""
     utterances = []
-    seen: Counter[tuple[str, str]] = Counter()
     for utterance in found:
         language, speaker, key = _composed(utterance.language), _composed(utterance.speaker), utterance.id
         if request.wants(language):
-            seen[language, key] += 1
-            key += f"#{seen[language, key]}" if seen[language, key] > 1 else ""
-            utterances.append(with_safe_id(replace(utterance, id=key, language=language, speaker=speaker)))
+            utterances.append(replace(utterance, id=key, language=language, speaker=speaker))
     if not utterances:
         wanted = f" in {', '.join(request.languages)}" if request.languages else ""
         others = f"; it has {', '.join(sorted({u.language for u in found}))}" if found else ""
         raise SublidError(f"{request.corpus} has no recordings{wanted}{others}")
-    return utterances
+    return with_safe_ids(utterances)
 
 
 def _composed(label: str) -> str:

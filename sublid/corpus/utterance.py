@@ -6,6 +6,23 @@ from sublid.io.source import Source
 
 SPLITS = ("train", "dev", "test")
 SILENCE = "sil"
+_SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "dev": "dev",
+    "development": "dev",
+    "val": "dev",
+    "valid": "dev",
+    "validation": "dev",
+    "test": "test",
+    "testing": "test",
+    "eval": "test",
+}
+
+
+def split_named(name: str) -> str:
+    """train, dev or test for the usual spellings of these, and "" for any other name."""
+    return _SPLIT_NAMES.get(name.lower(), "")
 
 
 @dataclass(frozen=True)

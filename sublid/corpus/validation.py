@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from sublid.corpus.datadir import PHONES, invert_utt2spk, read_data_dir
-from sublid.corpus.editing import Tables, in_speaker_order, keyed_by, read_tables
+from sublid.corpus.editing import GAPPED, Tables, in_speaker_order, keyed_by, read_tables
 from sublid.corpus.inspection import inspect_audio
 from sublid.errors import SublidError
 from sublid.io.text import read_fields
-
-_PARTIAL = (PHONES, "spk2name", "reco2channel")
 
 
 def find_problems(folder: Path, decode: bool = False, allow_pipes: bool = False) -> list[str]:
@@ -64,7 +62,7 @@ def _key_problems(tables: Tables) -> Iterator[str]:
         kind = keyed_by(name)
         if extra := table.keys() - expected[kind]:
             yield f"{name} has {len(extra)} unknown {kind}(s), such as {min(extra)}"
-        if (missing := expected[kind] - table.keys()) and name not in _PARTIAL:
+        if (missing := expected[kind] - table.keys()) and (name not in GAPPED or name == "text"):
             yield f"{name} lacks {len(missing)} {kind}(s), such as {min(missing)}"
     if not in_speaker_order(tables["utt2spk"]):
         yield "utt2spk is not in speaker order; each id should start with its speaker and '-'"

@@ -25,6 +25,7 @@ class Encoded:
     covered: Bools  # [T]: in some window, as all speech is
     pooled: Floats  # [W, P] float32, laid out as `Encoder.layout` says
     seconds: Floats  # [W] float32: the speech in each window, above 0
+    windows: list[Ints]  # [W]: the numbers of each window's frames
 
 
 class Encoder:
@@ -49,6 +50,10 @@ class Encoder:
             self.blocks = tuple(self.layout.values())
             self.languages: list[str] = description["languages"]
             self.frame_size: int = description["frame_size"]
+            self.checkpoint, self.revision = (
+                description.get("checkpoint", ""),
+                description.get("revision", ""),
+            )
             self._num_mels: int = description["num_mels"]
 
     def encode(self, samples: Floats, speech: Bools) -> Encoded:
@@ -64,6 +69,7 @@ class Encoder:
             covered=np.zeros(length, dtype=bool),
             pooled=np.zeros((len(windows), sum(self.blocks)), dtype=np.float32),
             seconds=np.array([0.02 * shares[window].sum() for window in windows], dtype=np.float32),
+            windows=windows,
         )
         for index, window in enumerate(windows):
             pooling = (shares[window] / shares[window].sum()).astype(np.float32)

@@ -9,6 +9,7 @@ from sublid.model import Model
 
 _EXAMPLE_SECONDS = 5
 _MOST_TIERS = 3
+_SEGMENT_RATE = 10.0  # for a model without sub-word units
 
 
 def make_example(model: Model, utterances: Sequence[Utterance], allow_pipes: bool) -> Example | None:
@@ -18,10 +19,14 @@ def make_example(model: Model, utterances: Sequence[Utterance], allow_pipes: boo
     frontend = model.parts.frontend
     for utterance in utterances[:20]:
         samples = opening(utterance, _EXAMPLE_SECONDS, frontend.sample_rate, allow_pipes)
-        features = frontend.extract([samples])
-        for piece in frontend.pieces(features):
-            ends = segment_at_rate(piece.static, model.parts.settings.segment_rate, frontend.frame_shift)
+        for piece in (piece for piece in frontend.pieces([samples]) if piece.windows):
+            rate = next((t.segment_rate for t in model.tokenizers if t.segment_rate), _SEGMENT_RATE)
+            ends = segment_at_rate(
+                frontend.prepare(piece.frames, piece.speech).static, rate, frontend.frame_shift
+            )
             chosen = [t for t in model.tokenizers if t.language in ("", utterance.language)][:_MOST_TIERS]
-            tiers = {"segments": [(*span, "") for span in frontend.spans(features.speech, ends)]}
-            return Example(samples, frontend.sample_rate, utterance.id, tiers | model.tiers(features, chosen))
+            tiers = {"segments": [(*span, "") for span in frontend.spans([piece], ends)]}
+            return Example(
+                samples, frontend.sample_rate, utterance.id, tiers | model.unit_tiers([piece], chosen)
+            )
     return None

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -47,6 +48,7 @@ def summarise(
             raise ValueError(f"the posteriors of {name} are not all numbers")
         systems[name] = {
             **_figures(test, scores),
+            "answers": _answers(items, test, scores),
             **dict.fromkeys(["interval", "cavg_interval", "cross_entropy_interval"]),
             "train_accuracy": splits["train"].accuracy(scores),
             "train_per_language": _by_language(languages, splits["train"], scores)["per_language"],
@@ -77,6 +79,16 @@ def _figures(trials: Trials, log_posteriors: Floats) -> Results:
         "min_cavg": curve and round(curve.min_cavg, 6),
         "eer": curve and round(curve.equal_error_rate, 6),
         "cross_entropy": round(metrics.cross_entropy(scores, trials.labels), 6),
+    }
+
+
+def _answers(items: Sequence[Item], test: Trials, log_posteriors: Floats) -> dict[str, float]:
+    """The share of the test utterances to which `identify` gives a right answer, a wrong one, or each reason."""
+    right = test.decisions(log_posteriors) == test.labels
+    counts = Counter(items[row].reason or ("right" if hit else "wrong") for row, hit in zip(test.rows, right))
+    return {
+        answer: counts[answer] / len(test)
+        for answer in ("right", "wrong", *sorted(counts.keys() - {"right", "wrong"}))
     }
 
 
@@ -134,16 +146,27 @@ def _add_intervals(
 def write_scores(
     path: Path, languages: Sequence[str], items: Sequence[Item], log_posteriors: Mapping[str, Floats]
 ) -> None:
-    """A row for each whole utterance and system. The decision is empty where there is no speech."""
+    """A row for each whole utterance and system. The decision is `identify`'s: a language, or a reason for none."""
 
     def rows() -> Iterator[list[str]]:
         for row, item in enumerate(items):
             for system, scores in log_posteriors.items() if item.view == WHOLE else ():
-                decision = languages[scores[row].argmax()] if item.speech_seconds else ""
+                decision = "" if item.reason else languages[scores[row].argmax()]
                 posteriors = [f"{p:.6g}" for p in np.exp(scores[row], dtype=np.float64).tolist()]
-                yield [item.utterance, item.split, item.language, system, decision, *posteriors]
+                yield [
+                    item.utterance,
+                    item.split,
+                    item.language,
+                    system,
+                    decision,
+                    item.reason,
+                    item.path,
+                    *posteriors,
+                ]
 
-    write_table(path, ["utterance", "split", "language", "system", "decision", *languages], rows())
+    write_table(
+        path, ["utterance", "split", "language", "system", "decision", "reason", "path", *languages], rows()
+    )
 
 
 def percent(share: float | None) -> str:
@@ -168,6 +191,7 @@ def format_table(results: Results) -> str:
     columns = {
         "test": [percent(system["accuracy"]) for system in systems],
         "95% interval": [percent_range(system["interval"]) for system in systems],
+        "identify": [percent(system["answers"]["right"]) for system in systems],
         "train": [percent(system["train_accuracy"]) for system in systems],
         "dev": [percent(system["dev_accuracy"]) for system in systems],
         **{
@@ -190,4 +214,5 @@ def format_table(results: Results) -> str:
     notes = [
         textwrap.fill(f"warning: {text}", 100, subsequent_indent="  ") for text in results.get("warnings", ())
     ]
-    return "\n".join([heading, "", *lines, *([""] if notes else []), *notes])
+    legend = "`test` counts the top language; `identify` also counts it as an error when none is named."
+    return "\n".join([heading, "", *lines, "", legend, *([""] if notes else []), *notes])

@@ -1,12 +1,15 @@
 """The items that are evaluated together: a split's whole utterances, or the test cuts of one length."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
+from sublid.corpus.leaks import number_voices
 from sublid.corpus.speakers import comparable_name
+from sublid.corpus.utterance import Utterance
 from sublid.items import CUT, WHOLE, Item
 
 NO_DECISION = -1
@@ -67,3 +70,22 @@ def number_speakers(items: Sequence[Item], trials: Trials) -> Ints:
     keys = [(name, "" if name else items[row].utterance) for name, row in zip(names, trials.rows)]
     numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
     return np.array([numbers[key] for key in keys])
+
+
+def with_sources(items: Sequence[Item], utterances: Sequence[Utterance]) -> list[Item]:
+    """Gives whole items their paths, and one speaker to all test items that are not independent trials."""
+    paths = {utterance.id: utterance.audio.path for utterance in utterances}
+    tested = [utterance for utterance in utterances if utterance.split == "test"]
+    voices = number_voices(tested)
+    sizes = Counter(voices)
+    speakers = {
+        u.id: tested[voice].speaker or tested[voice].id
+        for u, voice in zip(tested, voices)
+        if sizes[voice] > 1
+    }
+    return [
+        replace(item, path=paths[item.id], speaker=speakers.get(item.id, item.speaker))
+        if item.view == WHOLE
+        else item
+        for item in items
+    ]

@@ -1,59 +1,100 @@
-"""A front end turns audio into frames. Nothing after it knows which one it is."""
+"""A front end turns audio into frames and windows. Nothing after it knows which one it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
+from sublid.config.settings import Settings
+from sublid.errors import SublidError
 from sublid.features.cutting import cut_at_pauses
 from sublid.features.effects import telephone_band
 from sublid.features.speech import detect_speech
+from sublid.frontends import FRONTENDS
 
 PIECE_SECONDS = 60
 _LEAST_FRAMES = 5
 
+Description = Mapping[str, Any]
+# At a sample rate, the openings of a seeded sample of the training recordings.
+Sample = Callable[[int], Iterable[Floats]]
+
 
 @dataclass(frozen=True)
-class Features:
-    """What the archives hold of a recording: frames [T, D], whether each is speech, and the frame
-    at which each piece ends. `pooled` [W, 1 + P] has a row for each of the encoder's windows,
-    led by its seconds of speech.
+class Window:
+    """A stretch of speech that is scored as one, from `start` to `end` seconds.
+
+    `speech_seconds` counts its frames, with any margins, and `weight` is what it counts for in a mean.
+    `log_posteriors` are over the labels of the front end's own network. `channel` is None for the mix.
     """
 
-    frames: Floats
-    speech: Bools
-    piece_ends: Ints
-    pooled: Floats
+    start: float
+    end: float
+    speech_seconds: float
+    weight: float
+    embedding: Floats | None = None
+    log_posteriors: Floats | None = None
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
 class Piece:
-    """At most a minute of speech frames, which is normalised, segmented and decoded on its own.
+    """At most a minute of audio, which is normalised, segmented and decoded on its own.
 
-    `frames` is what HMMs see; `static` is what segmentation sees;
-    `times` numbers the frames within the recording; `loud` tells speech from pauses roughly.
+    It has frames [T, D], a speech flag for each, and the windows that hold its speech. `first` numbers its
+    first frame within the recording. A piece that comes from an archive has no `samples`.
+    """
+
+    frames: Floats
+    speech: Bools
+    windows: Sequence[Window]
+    first: int = 0
+    samples: Floats | None = None
+
+
+@dataclass(frozen=True)
+class SpeechFrames:
+    """A piece's speech frames: `frames` is what HMMs see, and `static` what segmentation sees.
+
+    `loud` tells speech from pauses roughly.
     """
 
     frames: Floats
     static: Floats
-    times: Ints
     loud: Bools
 
 
 class Frontend(ABC):
-    """`shift` and `overlap` are the samples between frames, and those that neighbours share."""
+    """Made from its description, as `fit` gave it, and the folder of the files that `fit` wrote.
 
+    A subclass sets `sample_rate` and `shift`, the samples from one frame to the next.
+    """
+
+    sample_rate: int
+    shift: int
+    overlap = 0  # the samples that neighbouring frames share
     keeps_silence = False
+    copies: ClassVar[tuple[str, ...]] = ()  # the perturbed views that training gains from
+    block_seconds: ClassVar[float] = 900  # of audio in one shard
+    reading_keys: ClassVar[tuple[str, ...]] = ()  # the keys of the description that only `prepare` uses
 
-    def __init__(self, sample_rate: int, shift: int, overlap: int, telephone: bool) -> None:
-        self.sample_rate, self.shift, self.overlap, self.telephone = sample_rate, shift, overlap, telephone
-        self.frame_shift = shift / sample_rate
+    def __init__(self, description: Description, folder: Path) -> None:
+        self.description, self.folder = description, folder
+        self.telephone: bool = description["telephone"]
 
-    @property
-    def pooled_blocks(self) -> Sequence[int]:
-        """The sizes of the parts of a pooled row."""
+    @classmethod
+    def fit(cls, settings: Settings, description: Description, sample: Sample, folder: Path) -> Description:
+        """Adds what the front end needs to `description`, as JSON values, and writes any files to `folder`."""
+        return description
+
+    @classmethod
+    def outside_files(cls, settings: Settings) -> Iterable[Path]:
+        """The user's files that `fit` reads. It is fitted again when one of them changes."""
         return ()
 
     @property
@@ -62,50 +103,87 @@ class Frontend(ABC):
         """The widths of the parts of a frame that have their own mixtures."""
 
     @abstractmethod
-    def analyse(self, samples: Floats) -> tuple[Floats, Bools, Floats]:
-        """The frames, speech flags and pooled rows of one piece of audio."""
+    def analyse(self, samples: Floats) -> tuple[Floats, Bools, Sequence[Window] | None]:
+        """The frames, speech flags and windows of one piece. With None, all its speech is one window."""
 
-    @abstractmethod
-    def prepare(self, frames: Floats, speech: Bools, times: Ints) -> Piece:
-        """The speech frames of one piece, ready for the models."""
+    def prepare(self, frames: Floats, speech: Bools) -> SpeechFrames:
+        kept = frames[speech]
+        return SpeechFrames(kept, kept, np.ones(len(kept), bool))
 
-    def cut(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        """A stream of audio at `sample_rate` as pieces, in the band that the models know."""
-        for samples in cut_at_pauses(blocks, PIECE_SECONDS * self.sample_rate, self.shift, self.overlap):
-            yield telephone_band(samples, self.sample_rate) if self.telephone else samples
+    def embedding_blocks(self, size: int) -> Sequence[int]:
+        """The sizes of an embedding's parts, which a classifier weighs equally. `size` counts the embedding and
+        any log-posteriors, so a front end that gives those has to say where they start.
+        """
+        return [size]
 
-    def extract(self, blocks: Iterable[Floats], insist: bool = False) -> Features:
-        """With `insist`, a front end that keeps silence still keeps nothing of a piece without speech."""
-        parts = []
-        for samples in self.cut(blocks):
-            frames, flags, rows = self.analyse(samples)
-            heard = not (insist and self.keeps_silence) or detect_speech(samples, self.sample_rate).any()
+    @property
+    def frame_shift(self) -> float:
+        return self.shift / self.sample_rate
+
+    def in_band(self, samples: Floats) -> Floats:
+        """The samples in the band that the models know."""
+        return telephone_band(samples, self.sample_rate) if self.telephone else samples
+
+    def pieces(
+        self,
+        blocks: Iterable[Floats],
+        seconds: float = PIECE_SECONDS,
+        first: int = 0,
+        channel: int | None = None,
+    ) -> Iterator[Piece]:
+        """A stream of audio at `sample_rate`, which starts at frame `first`, as pieces of at most `seconds`."""
+        for samples in self._cut(blocks, seconds):
+            frames, speech, windows = self.analyse(self.in_band(samples))
+            if speech.sum() < _LEAST_FRAMES:
+                speech, windows = np.zeros_like(speech), []
+            offset = first * self.frame_shift
+            placed = [
+                replace(window, start=offset + window.start, end=offset + window.end, channel=channel)
+                for window in (self.one_window(speech) if windows is None else windows)
+            ]
             if len(frames):
-                parts.append((frames, flags & (heard and flags.sum() >= _LEAST_FRAMES), rows))
-        if not parts:
-            return Features(
-                np.zeros((0, 0), np.float32), np.zeros(0, bool), np.zeros(0, np.int32), np.zeros((0, 0))
-            )
-        frames, speech, pooled = map(np.concatenate, zip(*parts))
-        return Features(frames, speech, np.cumsum([len(part[0]) for part in parts], dtype=np.int32), pooled)
+                yield Piece(frames, speech, placed, first, samples)
+            first += len(frames)
 
-    def pieces(self, features: Features) -> Iterator[Piece]:
-        """The pieces that hold speech."""
-        for start, end in zip((0, *features.piece_ends), features.piece_ends):
-            speech = features.speech[start:end]
-            if speech.any():
-                yield self.prepare(features.frames[start:end], speech, start + np.flatnonzero(speech))
+    def one_window(self, speech: Bools, first: int = 0) -> list[Window]:
+        """The window of all the speech in a piece, if it has any."""
+        (times,) = np.nonzero(speech)
+        if not len(times):
+            return []
+        start, end = (float(first + time) * self.frame_shift for time in (times[0], times[-1] + 1))
+        return [Window(start, end, len(times) * self.frame_shift, len(times) * self.frame_shift)]
 
-    def speech_seconds(self, features: Features) -> float:
-        return round(int(features.speech.sum()) * self.frame_shift, 3)
+    def has_voice(self, piece: Piece) -> bool:
+        """A front end that keeps silence gives frames of anything, so its audio has to be listened to."""
+        if piece.windows and self.keeps_silence and piece.samples is not None:
+            return self.hears_voice([piece.samples])
+        return bool(piece.windows)
 
-    def spans(self, speech: Bools, ends: Ints) -> list[tuple[float, float]]:
-        """The times in seconds of segments that end at these counts of speech frames."""
-        times = np.flatnonzero(speech)
+    def hears_voice(self, blocks: Iterable[Floats]) -> bool:
+        pieces = self._cut(blocks, PIECE_SECONDS)
+        return any(detect_speech(self.in_band(samples), self.sample_rate).any() for samples in pieces)
+
+    def _cut(self, blocks: Iterable[Floats], seconds: float) -> Iterator[Floats]:
+        return cut_at_pauses(blocks, round(seconds * self.sample_rate), self.shift, self.overlap)
+
+    def spans(self, pieces: Iterable[Piece], ends: Ints) -> list[tuple[float, float]]:
+        """The times in seconds of segments that end at these counts of the pieces' speech frames."""
+        times = np.concatenate([piece.first + np.flatnonzero(piece.speech) for piece in pieces])
         starts = np.concatenate([[0], ends[:-1]]).astype(int)
-        return list(
-            zip(
-                (times[starts] * self.frame_shift).tolist(),
-                ((times[ends - 1] + 1) * self.frame_shift).tolist(),
-            )
-        )
+        edges = times[starts] * self.frame_shift, (times[ends - 1] + 1) * self.frame_shift
+        return list(zip(*(edge.tolist() for edge in edges)))
+
+
+def frontend_class(kind: str) -> type[Frontend]:
+    if kind not in FRONTENDS:
+        raise SublidError(f"this sublid has no front end '{kind}'; upgrade it")
+    found: type[Frontend] = resolve_name(FRONTENDS[kind].code)
+    return found
+
+
+def open_frontend(description: Description, folder: Path) -> Frontend:
+    return frontend_class(description["kind"])(description, folder)
+
+
+def speech_seconds(windows: Iterable[Window]) -> float:
+    return round(sum(window.speech_seconds for window in windows), 3)

@@ -5,50 +5,59 @@ from pathlib import Path
 
 import numpy as np
 
-from sublid.arrays import Bools, Floats, Ints
+from sublid.arrays import Bools, Floats
+from sublid.config.settings import Settings, checked
 from sublid.features.effects import TELEPHONE_BAND
-from sublid.features.frontend import Frontend, Piece
+from sublid.features.frontend import Description, Frontend, Sample, SpeechFrames
 from sublid.features.mfcc import Mfcc
 from sublid.features.observations import observe, select_and_normalise
-from sublid.features.speech import detect_speech
-from sublid.settings import Settings
+from sublid.features.speech import FRAME_RATE, detect_speech
+from sublid.items import SPEED
+
+_SHAPE = ("window", "preemphasis", "num_mel_bins", "num_cepstra", "lifter")
+_READING = ("normalisation", "observations")
+_KEYS = ("sample_rate", "frame_length", "frame_shift", *_SHAPE, "speech_detection", *_READING)
 
 
 class MfccFrontend(Frontend):
-    def __init__(self, settings: Settings, folder: Path, telephone: bool) -> None:
-        rate = settings.sample_rate
-        length, shift = round(settings.frame_length * rate), round(settings.frame_shift * rate)
-        super().__init__(rate, shift, max(length - shift, 0), telephone)
-        self._settings = settings
-        band = TELEPHONE_BAND if telephone else (20.0, rate / 2)
-        shape = (
-            settings.window,
-            settings.preemphasis,
-            settings.num_mel_bins,
-            settings.num_cepstra,
-            settings.lifter,
+    copies = (SPEED,)
+    reading_keys = _READING
+
+    def __init__(self, description: Description, folder: Path) -> None:
+        super().__init__(description, folder)
+        self._options = options = {key: checked(key, description[key]) for key in _KEYS}
+        self.sample_rate = rate = options["sample_rate"]
+        length, self.shift = round(options["frame_length"] * rate), round(options["frame_shift"] * rate)
+        self.overlap, self.keeps_silence = max(length - self.shift, 0), not options["speech_detection"]
+        low, high = TELEPHONE_BAND if self.telephone else (20.0, rate / 2)
+        self._mfcc = Mfcc(
+            rate, length, self.shift, low=low, high=high, **{key: options[key] for key in _SHAPE}
         )
-        self._mfcc = Mfcc(rate, length, shift, *shape, *band)
-        self.keeps_silence = not settings.speech_detection
+
+    @classmethod
+    def fit(cls, settings: Settings, description: Description, sample: Sample, folder: Path) -> Description:
+        return {**description, **{key: getattr(settings, key) for key in _KEYS}}
 
     @cached_property
     def streams(self) -> list[int]:
-        return observe(np.zeros((1, self._mfcc.num_cepstra + 1), np.float32), self._settings.observations)[1]
+        return observe(np.zeros((1, self._mfcc.num_cepstra + 1), np.float32), self._options["observations"])[
+            1
+        ]
 
-    def analyse(self, samples: Floats) -> tuple[Floats, Bools, Floats]:
+    def analyse(self, samples: Floats) -> tuple[Floats, Bools, None]:
         frames = self._mfcc.compute(samples)
         speech = np.full(len(frames), self.keeps_silence)
         if not self.keeps_silence and len(flags := detect_speech(samples, self.sample_rate)):
-            centres = (np.arange(len(frames)) * self.shift + self._mfcc.length // 2) * 100 // self.sample_rate
-            speech = flags[np.minimum(centres, len(flags) - 1)]
-        return frames, speech, np.zeros((0, 0), np.float32)
+            centres = np.arange(len(frames)) * self.shift + self._mfcc.length // 2
+            speech = flags[np.minimum(centres * FRAME_RATE // self.sample_rate, len(flags) - 1)]
+        return frames, speech, None
 
-    def prepare(self, frames: Floats, speech: Bools, times: Ints) -> Piece:
+    def prepare(self, frames: Floats, speech: Bools) -> SpeechFrames:
         """Segmentation sees the liftered cepstra, whose variances are never normalised."""
-        normalisation = self._settings.normalisation
+        normalisation = self._options["normalisation"]
         centred, scaled = normalisation != "none", normalisation == "mean-variance"
-        observations, _ = observe(frames, self._settings.observations)
+        observations, _ = observe(frames, self._options["observations"])
         static = select_and_normalise(frames, speech, centred, False)
         energy = static[:, 0]
         loud = energy >= min(energy.mean(), energy.max() - 5)
-        return Piece(select_and_normalise(observations, speech, centred, scaled), static[:, 1:], times, loud)
+        return SpeechFrames(select_and_normalise(observations, speech, centred, scaled), static[:, 1:], loud)

@@ -1,28 +1,34 @@
 """The audio of an utterance's views: test cuts (thesis 3.9.1), crops and perturbed copies."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from sublid.arrays import Floats
-from sublid.corpus.ids import digest
+from sublid.corpus.ids import chance
 from sublid.corpus.utterance import Utterance
 from sublid.features.cutting import cut_at_pauses, cut_evenly
 from sublid.features.effects import speed_copy, telephone_copy
 from sublid.features.frontend import PIECE_SECONDS
 from sublid.io.audio import stream_audio
 from sublid.items import CROP, CUT, SPEED, TELEPHONE, Item
-from sublid.settings import Settings
 
 View = tuple[Item, Iterable[Floats]]
 _KEPT_SECONDS = 600
 
 
-def chance(*key: object) -> float:
-    """A number in [0, 1) that depends on `key` alone."""
-    return int(digest(*key)[:8], 16) / 16**8
+@dataclass(frozen=True)
+class Views:
+    """What to make of one utterance. Crops and speed copies are made of the pieces whose numbers are in `copied`."""
+
+    cut_seconds: tuple[float, ...] = ()
+    copied: tuple[int, ...] = ()
+    seed: int = 0
+    crop_seconds: tuple[float, ...] = ()
+    telephone_share: float = 0.0
+    speeds: tuple[float, ...] = ()
 
 
 class Audio:
@@ -31,7 +37,7 @@ class Audio:
     def __init__(self, utterance: Utterance, rate: int, allow_pipes: bool) -> None:
         self.rate = rate
         self._stream = partial(stream_audio, utterance.audio, rate, allow_pipes)
-        self._kept = list(self._stream()) if utterance.duration <= _KEPT_SECONDS else None
+        self._kept = list(self._stream()) if 0 < utterance.duration <= _KEPT_SECONDS else None
 
     def __iter__(self) -> Iterator[Floats]:
         return self._stream() if self._kept is None else iter(self._kept)
@@ -49,33 +55,36 @@ def whole_item(utterance: Utterance) -> Item:
     return Item(utterance.id, utterance.id, *labels, duration=utterance.duration)
 
 
-def views_of(whole: Item, audio: Audio, settings: Settings, share: float) -> Iterator[View]:
-    """The utterance itself, then its cuts if it is for testing, or else crops and copies of `share` of it."""
+def copied_pieces(utterance: Utterance, share: float, seed: int) -> tuple[int, ...]:
+    """A seeded `share` of the numbers of an utterance's pieces, each of which lasts over half the longest."""
+    numbers = range(1 + int(2 * utterance.duration / PIECE_SECONDS))
+    return tuple(number for number in numbers if chance(seed, utterance.id, number) < share)
+
+
+def views_of(whole: Item, audio: Audio, views: Views) -> Iterator[View]:
+    """The utterance itself, then its cuts, crops and copies."""
     rate = audio.rate
     yield whole, audio
-    if whole.split == "test":
-        for seconds in settings.cut_seconds:
-            yield from _windows(whole, CUT, seconds, 0.0, audio, rate)
-        return
-    for number, samples in enumerate(cut_at_pauses(audio, PIECE_SECONDS * rate, rate // 100)):
-        if chance(settings.seed, whole.id, number) >= share:
+    for seconds in views.cut_seconds:
+        yield from _evenly(whole, CUT, seconds, 0.0, audio, rate)
+    for number, samples in enumerate(
+        cut_at_pauses(audio, PIECE_SECONDS * rate, rate // 100) if views.copied else ()
+    ):
+        if number not in views.copied:
             continue
         piece = replace(whole, id=f"{whole.id}+{number}", duration=len(samples) / rate)
-        for seconds in settings.crop_seconds:
-            offset = chance(settings.seed, piece.id, seconds) * (piece.duration % seconds)
-            for crop, (window,) in _windows(piece, CROP, seconds, offset, [samples], rate):
-                if (
-                    settings.frontend == "encoder"
-                    and chance(settings.seed, crop.id) < settings.telephone_share
-                ):
-                    crop, window = replace(crop, view=TELEPHONE), telephone_copy(window, rate)
-                yield crop, [window]
-        for factor in settings.speeds if settings.frontend == "mfcc" and whole.split == "train" else ():
+        for seconds in views.crop_seconds:
+            offset = chance(views.seed, piece.id, seconds) * (piece.duration % seconds)
+            for crop, (cropped,) in _evenly(piece, CROP, seconds, offset, [samples], rate):
+                if chance(views.seed, crop.id) < views.telephone_share:
+                    crop, cropped = replace(crop, view=TELEPHONE), telephone_copy(cropped, rate)
+                yield crop, [cropped]
+        for factor in views.speeds:
             copy = replace(piece, id=f"{piece.id}+{SPEED}{factor:g}", view=SPEED, amount=factor)
             yield copy, [speed_copy(samples, rate, factor)]
 
 
-def _windows(
+def _evenly(
     item: Item, view: str, seconds: float, offset: float, blocks: Iterable[Floats], rate: int
 ) -> Iterator[View]:
     for number, samples in enumerate(cut_evenly(blocks, round(seconds * rate), int(offset * rate))):

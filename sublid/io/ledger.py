@@ -79,3 +79,17 @@ def is_as_listed(path: Path, entry: list[str] | None) -> bool:
         and not path.is_symlink()
         and (file_state(path) == entry[0] or (path.is_file() and checksum(path) == entry[1]))
     )
+
+
+def first_damage(output: Path) -> Path | None:
+    """The first listed file that is missing or has changed. Edits do not count where they are allowed."""
+    ledger = read_ledger(output)
+    if "files" not in ledger or "earlier" in ledger or (ledger.get("folder") and not output.is_dir()):
+        return output
+    for name, entry in ledger["files"].items():
+        path = output / name
+        if not (
+            is_as_listed(path, entry) or (ledger.get("editable") and path.is_file() and path.stat().st_size)
+        ):
+            return path
+    return None

@@ -2,13 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sublid.errors import SublidError
 from sublid.io.ledger import files_under, is_as_listed, ledger_path, list_files, read_ledger, write_json
+from sublid.io.paths import absolute
 
 _BINARY = (".ark", ".npz", ".onnx")
 
@@ -23,15 +24,25 @@ def remove(path: Path) -> None:
 class Output:
     """A file or folder, written under the name `partial`. `advice` tells the user how to choose another place.
 
-    Files that others add to a folder of ours stay where they are.
+    Files that others add to a folder of ours stay where they are. An `editable` output is still fit for use
+    when a user has changed it. `recognise` tells by its content a file that is ours though no ledger says so.
     """
 
-    def __init__(self, path: Path, advice: str) -> None:
-        self.path, self._advice = Path(os.path.abspath(path)), advice  # noqa: PTH100
+    def __init__(
+        self, path: Path, advice: str, editable: bool = False, recognise: Callable[[Path], bool] | None = None
+    ) -> None:
+        self.path, self._advice, self._editable, self._recognise = absolute(path), advice, editable, recognise
         self.partial = self.path.with_name(f".partial.{self.path.name}")
 
     def check(self) -> set[Path]:
         """The files there now that may be replaced. Refuses someone else's output, and one that was edited."""
+        if (
+            self._recognise
+            and self.path.is_file()
+            and not self.path.is_symlink()
+            and self._recognise(self.path)
+        ):
+            return {self.path}
         ledger = read_ledger(self.path)
         if self.path.is_symlink() or (not ledger and any(files_under(self.path))):
             raise self._in_the_way(self.path)
@@ -71,8 +82,15 @@ class Output:
             if "earlier" not in ledger or is_as_listed(self.path / name, entry)
         }
         write_json(ledger_path(self.path), {"files": files, "earlier": earlier})
+        kind = {"folder": self.partial.is_dir(), "editable": self._editable}
         _move_in(self.partial, self.path, ours)
-        write_json(ledger_path(self.path), {"files": files, **notes})
+        write_json(ledger_path(self.path), {"files": files, **kind, **notes})
+
+    def forget_notes(self) -> None:
+        if ledger := read_ledger(self.path):
+            write_json(
+                ledger_path(self.path), {key: ledger[key] for key in ("files", "earlier") if key in ledger}
+            )
 
     def _in_the_way(self, path: Path) -> SublidError:
         return SublidError(f"{path} exists, and sublid did not write it. Move it away, or {self._advice}")

@@ -49,7 +49,7 @@ def is_sound_ngram(ngram: "NGram", num_units: int) -> bool:
     )
 
 
-def are_sound_segments(segments: Sequence[Sequence[int]], num_units: int) -> bool:
+def are_sound_phrases(phrases: Sequence[Sequence[int]], num_units: int) -> bool:
     return all(
-        2 <= len(segment) <= 7 and all(unit in range(num_units) for unit in segment) for segment in segments
+        2 <= len(phrase) <= 7 and all(unit in range(num_units) for unit in phrase) for phrase in phrases
     )

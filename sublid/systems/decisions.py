@@ -1,6 +1,7 @@
 """From raw scores to posteriors, with the fitted bias, classifiers and calibration."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -10,39 +11,46 @@ from sublid.backends.bias import sum_branches
 from sublid.backends.calibration import Calibration
 from sublid.backends.gaussian import GaussianClassifier
 from sublid.backends.neural import NeuralClassifier
+from sublid.systems.names import FUSION
 from sublid.systems.parts import Parts
-from sublid.systems.plan import FUSION, Score, System
+
+
+@dataclass(frozen=True)
+class System:
+    """A scorer's name and a classifier; an empty classifier is the maximum-likelihood one."""
+
+    name: str
+    scorer: str
+    classifier: str
 
 
 class Classifier(Protocol):
     def scores(self, vectors: Floats) -> Floats: ...
 
 
-def likelihood_scores(parts: Parts, score: Score, raw: Floats) -> Floats:
-    """What the maximum-likelihood classifier and fusion see of raw scores [n, M N]."""
-    bias = np.array(parts.json("bias/bias.json")[score.name]) if parts.settings.remove_bias else 0
-    return sum_branches(raw - bias, len(parts.languages))
-
-
 class Decider:
-    def __init__(self, parts: Parts, systems: Sequence[System]) -> None:
-        self._parts, self._systems = parts, {system.name: system for system in systems}
+    """With `remove_bias`, the maximum-likelihood classifier and fusion see scores with their bias removed."""
 
-    def inputs(self, name: str) -> list[Score]:
-        """The scores that a system needs."""
-        if name != FUSION:
-            return [self._systems[name].score]
-        scores = {system.score.name: system.score for system in self._systems.values()}
-        return [scores[chosen] for chosen in self._parts.json("classifiers/fusion.json")]
+    def __init__(self, parts: Parts, systems: Sequence[System], remove_bias: bool) -> None:
+        self._parts, self._remove_bias = parts, remove_bias
+        self._systems = {system.name: system for system in systems}
+
+    def inputs(self, name: str) -> list[str]:
+        """The names of the scorers that a system needs."""
+        return self._parts.json("classifiers/fusion.json") if name == FUSION else [self._systems[name].scorer]
+
+    def likelihoods(self, scorer: str, raw: Floats) -> Floats:
+        """[n, N], from a scorer's raw scores [n, M N]."""
+        bias = np.array(self._parts.json("bias/bias.json")[scorer]) if self._remove_bias else 0
+        return sum_branches(raw - bias, len(self._parts.languages))
 
     def log_posteriors(self, name: str, raw: Mapping[str, Floats], seconds: Floats) -> Floats:
-        """[n, N], from raw scores [n, M N] by their names and the seconds of speech [n]."""
+        """[n, N], from raw scores [n, M N] by their scorers' names and the seconds of speech [n]."""
         parts = self._parts
         if name != FUSION and (classifier := self._systems[name].classifier):
             kind: type[Classifier] = NeuralClassifier if classifier == "mlp" else GaussianClassifier
-            fitted = parts.arrays(f"classifiers/{name}.npz", kind)
-            scores = [fitted.scores(raw[self._systems[name].score.name])]
+            scores = [parts.arrays(f"classifiers/{name}.npz", kind).scores(raw[self._systems[name].scorer])]
         else:
-            scores = [likelihood_scores(parts, score, raw[score.name]) for score in self.inputs(name)]
+            scores = [self.likelihoods(scorer, raw[scorer]) for scorer in self.inputs(name)]
         calibration = parts.arrays(f"classifiers/{name}.calibration.npz", Calibration)
         return calibration.log_posteriors(np.array(scores), seconds)

@@ -1,0 +1,16 @@
+"""The table of front ends. A row's code is imported only when that front end is used."""
+
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    """`code` names a subclass of `Frontend`, as module:class. `embeds` says that its windows have embeddings."""
+
+    code: str
+    embeds: bool = False
+
+
+FRONTENDS = {
+    "mfcc": Row("sublid.features.mfcc_frontend:MfccFrontend"),
+    "encoder": Row("sublid.encoder.frontend:EncoderFrontend", embeds=True),
+}

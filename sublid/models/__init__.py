@@ -1,0 +1,1 @@
+"""What a packed model holds, in each released format."""

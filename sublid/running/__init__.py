@@ -1,1 +1,0 @@
-"""Runs, steps, records and jobs."""

@@ -1,0 +1,1 @@
+"""The folders through which the steps talk."""

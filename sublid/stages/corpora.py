@@ -1,0 +1,25 @@
+"""Reads the corpus that some settings describe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sublid.config.settings import Settings
+from sublid.corpus.listing import list_corpus
+from sublid.corpus.utterance import Utterance
+from sublid.layout import RECIPE_ROOT
+
+
+def read_corpus(corpus: str, settings: Settings, languages: Sequence[str], folder: Path) -> list[Utterance]:
+    """Runs the readers in `local/`, which leave their data directory in `folder`."""
+    return list_corpus(
+        corpus=corpus,
+        readers=settings.readers,
+        scripts=RECIPE_ROOT / "local",
+        out_dir=folder,
+        languages=languages,
+        train_corpora=settings.train_corpora,
+        options=settings.reader_options,
+        max_hours=settings.max_hours,
+        max_clips=settings.max_clips,
+        seed=settings.seed,
+    )

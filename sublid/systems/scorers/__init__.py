@@ -1,0 +1,1 @@
+"""The scores of the systems. `table.py` lists them."""

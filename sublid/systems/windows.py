@@ -1,0 +1,94 @@
+"""The one path from speech to scores: pieces go in, scored windows come out, and a pool adds them up."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sublid.arrays import Floats, Ints
+from sublid.features.frontend import Piece, Window
+from sublid.systems.parts import Parts
+from sublid.systems.scorers.base import Evidence, Heard, Scorer
+from sublid.systems.searches import Search, decode
+
+if TYPE_CHECKING:
+    from sublid.decoding.decoder import Decoding
+
+LEAST_SPEECH = 0.5  # seconds
+NO_SPEECH, TOO_LITTLE_SPEECH, UNKNOWN_LANGUAGE = "no speech", "too little speech", "unknown language"
+_CONTEXT_UNITS = 48  # enough for the longest n-gram over the longest phrases
+
+
+@dataclass(frozen=True)
+class ScoredWindow:
+    """`evidence` is by scorer. `novelty` is above 0 for speech unlike every known language."""
+
+    window: Window
+    evidence: Mapping[str, Evidence]
+    novelty: float
+
+
+class Listener:
+    """Scores the consecutive pieces of one recording. The `detector` is the scorer that judges novelty."""
+
+    def __init__(self, parts: Parts, scorers: Sequence[Scorer], detector: Scorer | None = None) -> None:
+        self._parts, self._scorers, self._detector = parts, scorers, detector
+        self.searches = {search for scorer in scorers for search in scorer.searches()}
+        self._before: dict[Search, Ints] = {}
+
+    def score(self, piece: Piece, known: Mapping[Search, "Decoding"] | None = None) -> Iterator[ScoredWindow]:
+        """`known` holds decodings of the piece that have been made already."""
+        if not piece.windows:
+            return
+        heard = Heard(self._parts, piece, dict(known or {}), self._before)
+        if missing := self.searches - heard.decodings.keys():
+            heard.decodings.update(decode(self._parts, heard.speech, missing))
+        evidence = {scorer.name: scorer.evidence(heard) for scorer in self._scorers}
+        self._before = {search: found.units[-_CONTEXT_UNITS:] for search, found in heard.decodings.items()}
+        for number, window in enumerate(piece.windows):
+            novelty = self._detector.novelty(self._parts, window) if self._detector else -np.inf
+            yield ScoredWindow(window, {name: own[number] for name, own in evidence.items()}, novelty)
+
+    def pool(self, pieces: Iterable[Piece]) -> "Pool":
+        return Pool(window for piece in pieces for window in self.score(piece))
+
+
+class Pool:
+    """The sum of any number of scored windows, in constant memory."""
+
+    def __init__(self, windows: Iterable[ScoredWindow] = ()) -> None:
+        self.evidence: dict[str, Evidence] = {}
+        self._seconds = self._weight = self._novelty = 0.0
+        self.add(windows)
+
+    def add(self, windows: Iterable[ScoredWindow]) -> None:
+        for scored in windows:
+            self._seconds += scored.window.speech_seconds
+            self._weight += scored.window.weight
+            self._novelty += scored.window.weight * scored.novelty
+            for name, evidence in scored.evidence.items():
+                self.evidence[name] = self.evidence[name] + evidence if name in self.evidence else evidence
+
+    @property
+    def speech_seconds(self) -> float:
+        return round(self._seconds, 3)
+
+    @property
+    def novelty(self) -> float:
+        return self._novelty / self._weight if self._weight else -np.inf
+
+    @property
+    def scores(self) -> dict[str, Floats]:
+        return {name: evidence.score for name, evidence in self.evidence.items()}
+
+
+def reason_for_no_answer(speech_seconds: float, novelty: float, force: bool = False) -> str | None:
+    """Why no language is named, or None if one is. `identify`, `evaluate` and the stages all ask here."""
+    if not speech_seconds:
+        return NO_SPEECH
+    if force:
+        return None
+    if speech_seconds < LEAST_SPEECH:
+        return TOO_LITTLE_SPEECH
+    return UNKNOWN_LANGUAGE if novelty > 0 else None

@@ -1,0 +1,1 @@
+"""Steps, their records and their jobs."""

@@ -1,0 +1,86 @@
+"""The default recipe end to end, on synthetic speech and a small network with random weights."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from mock_corpora import write_audio
+from random_whisper import write_random_whisper
+from runs import SMALL, results, run, score_rows, speaker_of, sublid
+
+import sublid as api
+from sublid import model as model_module
+from sublid.corpus.datadir import read_data_dir
+from sublid.io.archive import Archive
+
+SPEAK = speaker_of()
+
+
+def add_language(corpus, language, speakers=8):
+    for speaker, number in np.ndindex(speakers, 3):
+        samples = SPEAK(language, speaker, number, 16000).samples
+        write_audio(corpus / language / f"{language}{speaker}" / f"{number}.wav", samples, 16000)
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    work = tmp_path_factory.mktemp("work")
+    (work / "network").mkdir()
+    write_random_whisper(work / "network")
+    for language in ("en", "es"):
+        add_language(work / "corpus", language)
+    speech = SPEAK("en", 0, 9, 16000).samples
+    for speaker in range(8):
+        short = np.pad(speech[2000 + 100 * speaker : 7000 + 100 * speaker], 4000)
+        write_audio(work / f"corpus/en/en{speaker}/short.wav", short, 16000)
+    sets = [*SMALL, f"encoder={work / 'network'}", "encoder_dimensions=8", "num_gaussians=1", "report=true"]
+    run(work, "--recipe=folders", f"--corpus={work / 'corpus'}", sets=sets)
+    return work
+
+
+def test_every_system_is_built_and_the_model_describes_its_network(work):
+    found = results(work / "exp/folders")["systems"]
+    assert list(found)[-3:] == ["linear-units", "linear-encoder", "fusion"]
+    assert found["pswr-a"]["train_accuracy"] > 0.7
+    manifest = json.loads((work / "exp/folders/model/model.json").read_text())
+    (frontend,) = manifest["frontends"].values()
+    assert (manifest["format"], frontend["kind"], frontend["checkpoint"]) == (2, "encoder", "network")
+    assert frontend["revision"].startswith("sha256:")
+    assert "frontend/network.onnx" in manifest["files"]
+    assert "settings" not in manifest
+    windows = work / "exp/folders/features/windows"
+    key = read_data_dir(work / "data/folders/test")[0].id
+    assert np.exp(Archive(windows / "log_posteriors")[key]).sum(axis=1) == pytest.approx([1], abs=1e-4)
+
+
+def test_the_run_and_evaluate_measure_the_decision_that_identify_gives(work, tmp_path):
+    exp = work / "exp/folders"
+    sublid("evaluate", "--model", exp / "model", "--corpus", work / "data/folders/test", "--output", tmp_path)
+    model = api.load(exp / "model")
+    for folder in (exp, tmp_path):
+        rows = [row for row in score_rows(folder) if (row["split"], row["system"]) == ("test", "fusion")]
+        for row in rows:
+            found = model.identify(row["path"])
+            assert (row["decision"], row["reason"]) == (found.language or "", found.reason or "")
+            assert float(row["en"]) == pytest.approx(
+                model.identify(row["path"], force=True).scores["en"], abs=1e-5
+            )
+        answers = results(folder)["systems"]["fusion"]["answers"]
+        assert answers["right"] == np.mean([row["decision"] == row["language"] for row in rows])
+        assert answers["too little speech"] > 0
+
+
+def test_a_timeline_decodes_the_audio_once_and_leaves_the_verdict_alone(work, monkeypatch):
+    model, clip, streams = api.load(work / "exp/folders/model"), work / "corpus/es/es0/0.wav", []
+    plain, stream = model.identify(clip), model_module.stream_audio
+    monkeypatch.setattr(model_module, "stream_audio", lambda *given: streams.append(given) or stream(*given))
+    found = model.identify(clip, timeline=True)
+    assert (len(streams), found.scores) == (1, plain.scores)
+    assert found.spans[-1].end == pytest.approx(plain.speech_seconds, abs=0.3)
+
+
+def test_a_new_language_leaves_the_features_of_the_others_alone(work, tmp_path):
+    copy = shutil.copytree(work, tmp_path / "copy", ignore=shutil.ignore_patterns("network"))
+    add_language(copy / "corpus", "eu", 4)
+    assert "56 of 68 utterances keep their features" in run(copy, "--name=folders", "--stop-stage=1").stdout

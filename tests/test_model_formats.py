@@ -1,0 +1,58 @@
+"""Models of every released format open, and give the scores that they gave then."""
+
+import json
+import shutil
+
+import pytest
+from runs import ROOT
+
+import sublid as api
+from sublid.config import settings
+
+CLIP = ROOT / "tests/data/model-1/clip.flac"
+
+
+# The encoder's int8 arithmetic differs a little between processors.
+@pytest.mark.parametrize(("name", "tolerance"), [("model-1", 1e-3), ("model-1-encoder", 2e-2)])
+def test_a_model_of_format_1_gives_its_scores_without_todays_settings(name, tolerance, monkeypatch):
+    monkeypatch.delattr(settings.Settings, "__init__")
+    stored = ROOT / "tests/data" / name
+    expected = json.loads((stored / "expected.json").read_text())
+    model = api.load(stored / "model")
+    assert model.systems == list(expected)
+    for system, scores in expected.items():
+        assert model.identify(CLIP, system=system).scores == pytest.approx(scores, abs=tolerance)
+    assert all(model.tokenize(CLIP).values())
+
+
+def test_format_1_names_the_tokenizers_of_parallel_and_outside_systems(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/data/model-1/model", tmp_path / "model")
+    stored = json.loads((folder / "model.json").read_text())
+    stored["settings"] |= {
+        "systems": ["p-swrlm", "swrlm", "p-prlm", "prlm-gc-ed"],
+        "outside_languages": ["fr"],
+    }
+    stored["settings"] |= {
+        "tokenizer_language": "fr",
+        "channel_languages": ["eu"],
+        "channel_rates": [2.0, 5.0],
+    }
+    (folder / "model.json").write_text(json.dumps(stored))
+    (tier,) = api.load(folder).manifest.tiers
+    assert {scorer.name: [tokenizer.name for tokenizer in scorer.tokenizers] for scorer in tier.scorers} == {
+        "p-swrlm": ["units-eu-R2-L4", "units-eu-R5-L4"],
+        "swrlm": ["units-fr-R10-L4"],
+        "p-prlm": ["phones-eu"],
+        "prlm": ["phones-fr"],
+    }
+
+
+@pytest.mark.parametrize(
+    "change", [{"beam": "wide"}, {"sample_rate": 10**9}, {"systems": ["pswr-z"]}, {"lifter": None}]
+)
+def test_a_damaged_description_gets_a_message(tmp_path, change):
+    folder = shutil.copytree(ROOT / "tests/data/model-1/model", tmp_path / "model")
+    stored = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(stored | {"settings": stored["settings"] | change}))
+    with pytest.raises(api.SublidError, match="damaged|no scorer"):
+        api.load(folder).identify(CLIP)
