@@ -40,7 +40,7 @@ def main(step: Step) -> None:
                 system.classifier, raw[name], rows, usable[name], len(plan.languages), settings
             )
             save_arrays(folder / f"{system.name}.npz", classifier)
-        calibration = fit_calibration(rows.trials([scores], usable[name]), offsets=False)
+        calibration = fit_calibration(rows.held_out([scores], usable[name]), offsets=False)
         save_arrays(folder / f"{system.name}.calibration.npz", calibration)
     if plan.fuses:
         members, calibration = fit_fusion(likelihoods, usable, list(held_out), rows)

@@ -10,3 +10,4 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Numeric: TypeAlias = NDArray[np.floating[Any] | np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Strings: TypeAlias = NDArray[np.str_]
+Stored: TypeAlias = NDArray[Any]  # read from a file, which alone knows its kind

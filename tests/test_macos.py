@@ -11,7 +11,7 @@ from pathlib import Path
 
 import argparse, threading  # as this system has them
 platform, sys.platform = sys.platform, "darwin"
-import sublid.running.processes
+import sublid.workflow.processes
 sys.platform = platform
 if "--multiprocessing-fork" in sys.orig_argv:
     Path(__file__).with_name("spawned").touch()
@@ -34,6 +34,6 @@ def test_spawned_workers_give_what_one_process_does(tmp_path):
 
 
 def test_accelerate_gets_one_thread():
-    script = "import os, sublid.running.processes as p; p.prepare_process(); print(os.environ['VECLIB_MAXIMUM_THREADS'])"
+    script = "import os, sublid.workflow.processes as p; p.prepare_process(); print(os.environ['VECLIB_MAXIMUM_THREADS'])"
     environment = {**ENVIRONMENT, "VECLIB_MAXIMUM_THREADS": "8"}
     assert call([sys.executable, "-c", script], env=environment).stdout == "1\n"

@@ -15,9 +15,9 @@ from sublid.corpus.datadir import read_data_dir
 from sublid.corpus.inspection import inspect_audio
 from sublid.corpus.listing import list_corpus, reader_notes, watched_paths
 from sublid.corpus.reader import NOT_THIS_LAYOUT
+from sublid.corpus.readers import READERS
 from sublid.corpus.splits import split_by_speaker
 from sublid.corpus.validation import find_problems
-from sublid.corpus.readers import READERS
 from sublid.errors import SublidError
 from sublid.io.audio import Source
 

@@ -29,7 +29,9 @@ class WhisperGraph:
         self._parts: list[str] = []
         self.width, self.num_mels, _ = self._weights["encoder.conv1.weight"].shape
         self.num_positions = len(self._weights["encoder.embed_positions.weight"])
-        self._padding = padding or Padding(np.zeros((checkpoint.encoder_layers, 0, self.width)), np.zeros(0))
+        self._padding = padding or Padding(
+            np.zeros((checkpoint.encoder_layers, 0, self.width)), np.zeros(0, int)
+        )
 
         mel = graph.input("mel", ["F", self.num_mels])
         pooling = graph.input("pooling", ["T"])

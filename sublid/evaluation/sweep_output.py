@@ -18,9 +18,9 @@ _FIGURES = ("accuracy", "train_accuracy", "dev_accuracy", "accuracy_without_bias
 
 def write_sweep(folder: Path, points: Sequence[Point]) -> None:
     """sweep.csv and sweep.png; channels.csv and channels.png where the channels were studied."""
-    rows, channel_rows = [], []
+    rows, branch_rows = [], []
     panels: Panels = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    channel_panels: Panels = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    branch_panels: Panels = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     *others, last = points[0][0]
     for point, results in points:
         line = " ".join(f"{key}={point[key]}" for key in others)
@@ -40,7 +40,7 @@ def write_sweep(folder: Path, points: Sequence[Point]) -> None:
             panels[system][line][point[last]].append(entry["accuracy"])
             for study in entry.get("channel_study", ()):
                 count = len(study["channels"])
-                channel_rows.append(
+                branch_rows.append(
                     {
                         **point,
                         "system": system,
@@ -51,12 +51,10 @@ def write_sweep(folder: Path, points: Sequence[Point]) -> None:
                 )
                 for figure in ("train_accuracy", "accuracy"):
                     label = f"{line} {last}={point[last]} {figure}"
-                    channel_panels[f"{system}, {study['classifier']}"][label][str(count)].append(
-                        study[figure]
-                    )
+                    branch_panels[f"{system}, {study['classifier']}"][label][str(count)].append(study[figure])
     _write(folder / "sweep", rows, panels, last)
-    if channel_rows:
-        _write(folder / "channels", channel_rows, channel_panels, "channels (mean over all combinations)")
+    if branch_rows:
+        _write(folder / "channels", branch_rows, branch_panels, "channels (mean over all combinations)")
 
 
 def _write(stem: Path, rows: Sequence[Mapping[str, Any]], panels: Panels, x_label: str) -> None:

@@ -6,6 +6,7 @@ so what comes earlier in a recording, however loud, does not change it.
 """
 
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sublid.arrays import Bools, Floats
 
 FRAME_RATE = 100
+Values = TypeVar("Values", Floats, Bools)
 
 _RATE = 8000
 _SHIFT = _RATE // FRAME_RATE
@@ -157,7 +159,7 @@ def _combs() -> Floats:
     return (np.cos(2 * np.pi * np.outer(_PITCH_PERIODS, _BINS) / len(_WINDOW)) @ ripple).astype(np.float32)
 
 
-def _window_max(values: Floats, width: int) -> Floats:
+def _window_max(values: Values, width: int) -> Values:
     """The maximum of every `width` consecutive rows: [T - width + 1, ...]."""
     covered = 1
     while covered < width:
@@ -167,7 +169,7 @@ def _window_max(values: Floats, width: int) -> Floats:
     return values
 
 
-def _moving_max(values: Floats, reach: int) -> Floats:
+def _moving_max(values: Values, reach: int) -> Values:
     """The maximum of non-negative values or flags [T] within `reach` frames."""
     edge = np.zeros(reach, dtype=values.dtype)
     return _window_max(np.concatenate([edge, values, edge]), 2 * reach + 1)

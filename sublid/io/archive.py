@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from sublid.arrays import Floats
+from sublid.arrays import Stored
 from sublid.errors import SublidError
 from sublid.io.matrices import read_array, write_array
 
@@ -21,7 +21,7 @@ class ArchiveWriter:
         self._scp = Path(f"{stem}.scp")
         self._offsets: dict[str, int] = {}
 
-    def __setitem__(self, key: str, array: Floats) -> None:
+    def __setitem__(self, key: str, array: Stored) -> None:
         self._ark.write(f"{key} ".encode())
         self._offsets[key] = self._ark.tell()
         write_array(self._ark, array)
@@ -43,7 +43,7 @@ class ArchiveWriter:
         self._scp.write_text("".join(lines), encoding="utf-8", errors="surrogateescape")
 
 
-class Archive(Mapping[str, Floats]):
+class Archive(Mapping[str, Stored]):
     """Random access to NAME.ark by the offsets in NAME.scp, wherever the pair has been moved."""
 
     def __init__(self, stem: Path) -> None:
@@ -54,7 +54,7 @@ class Archive(Mapping[str, Floats]):
         except ValueError:
             raise SublidError(f"{stem}.scp is damaged: each line must be KEY FILE:OFFSET") from None
 
-    def __getitem__(self, key: str) -> Floats:
+    def __getitem__(self, key: str) -> Stored:
         offset = self.offsets[key]
         with self.path.open("rb") as file:
             return _read(file, offset)
@@ -69,7 +69,7 @@ class Archive(Mapping[str, Floats]):
         return len(self.offsets)
 
 
-def write_archive(stem: Path, entries: Iterable[tuple[str, Floats]]) -> None:
+def write_archive(stem: Path, entries: Iterable[tuple[str, Stored]]) -> None:
     with ArchiveWriter(stem) as archive:
         for key, array in entries:
             archive[key] = array
@@ -86,7 +86,7 @@ def merge_archives(shards: list[Path], folder: Path) -> None:
                     archive.append(shard / name)
 
 
-def read_entry(location: str) -> Floats:
+def read_entry(location: str) -> Stored:
     """What a line of anyone's scp points to: `FILE:OFFSET`, perhaps with inclusive ranges."""
     match = _LOCATION.fullmatch(location.strip())
     if match is None or location.strip().endswith("|") or location.startswith("|"):
@@ -97,7 +97,7 @@ def read_entry(location: str) -> Floats:
     return array[tuple(slice(int(first or 0), int(last) + 1 if last else None) for first, last in ranges)]
 
 
-def _read(file: BinaryIO, offset: int) -> Floats:
+def _read(file: BinaryIO, offset: int) -> Stored:
     file.seek(offset)
     try:
         return read_array(file)

@@ -121,7 +121,7 @@ def _first_frames(blocks: Iterable[Floats], frames: int, rate: int) -> Iterator[
 
 def _regrouped(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
     """Blocks of exactly `size` frames and a shorter last one, so that no result depends on the decoder."""
-    held = np.empty(0)
+    held: Floats = np.empty(0)
     for block in blocks:
         held = np.concatenate([held, block]) if len(held) else block
         while len(held) >= size:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sublid.arrays import Floats
+from sublid.arrays import Floats, Stored
 
 _INTEGER = np.dtype([("size", "u1"), ("value", "<i4")])
 _FLOATS: dict[bytes, np.dtype] = {b"F": np.dtype("<f4"), b"D": np.dtype("<f8")}
@@ -34,7 +34,7 @@ def _kaldi_io() -> ModuleType:
                 os.environ[name] = value
 
 
-def write_array(file: BinaryIO, array: Floats) -> None:
+def write_array(file: BinaryIO, array: Stored) -> None:
     if array.dtype.kind == "i":
         entries = np.empty(len(array) + 1, _INTEGER)
         entries["size"], entries["value"][0], entries["value"][1:] = 4, len(array), array
@@ -45,7 +45,7 @@ def write_array(file: BinaryIO, array: Floats) -> None:
         _kaldi_io().write_mat(file, array)
 
 
-def read_array(file: BinaryIO) -> Floats:
+def read_array(file: BinaryIO) -> Stored:
     """The array at the file's position. ValueError if it is damaged, cut short or anything else.
 
     kaldi-io's readers are not used: they return a shortened vector from a cut file, and overflow on sizes.
@@ -84,7 +84,7 @@ def _bytes(file: BinaryIO, size: int) -> bytes:
     return content
 
 
-def _values(file: BinaryIO, dtype: np.dtype, *shape: int) -> Floats:
+def _values(file: BinaryIO, dtype: np.dtype, *shape: int) -> Stored:
     size = dtype.itemsize * math.prod(shape)
     if min(shape) < 0 or size > os.fstat(file.fileno()).st_size - file.tell():
         raise ValueError(f"it asks for {size} more bytes")

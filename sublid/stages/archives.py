@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from sublid.arrays import Floats
+from sublid.arrays import Stored
 from sublid.errors import SublidError
 from sublid.io.archive import Archive, ArchiveWriter
 from sublid.io.text import escape
@@ -29,7 +29,7 @@ class Archives(ExitStack):
 class _Required(Archive):
     """An input archive, in which a missing key means that the step before was run on other data."""
 
-    def __getitem__(self, key: str) -> Floats:
+    def __getitem__(self, key: str) -> Stored:
         if key not in self:
             raise SublidError(f"{self.path} has no {key}; it was made from other data or with other settings")
         return super().__getitem__(key)

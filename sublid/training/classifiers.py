@@ -23,7 +23,7 @@ class ItemFacts:
     utterances: Ints
     folds: Ints
 
-    def trials(self, scores: Sequence[Floats], usable: Bools) -> HeldOutScores:
+    def held_out(self, scores: Sequence[Floats], usable: Bools) -> HeldOutScores:
         chosen = np.array([matrix[usable] for matrix in scores])
         return HeldOutScores(chosen, self.labels[usable], self.seconds[usable], self.utterances[usable])
 
@@ -81,6 +81,6 @@ def _fuse(
     given: list[int],
 ) -> tuple[list[str], Calibration]:
     shared = np.logical_and.reduce([usable[name] for name in names])
-    trials = rows.trials([scores[name] for name in names], shared)
+    trials = rows.held_out([scores[name] for name in names], shared)
     chosen = choose_systems(trials, rows.folds[shared], given) if len(names) > 1 else [0]
     return [names[number] for number in chosen], fit_calibration(trials.select(chosen), offsets=True)

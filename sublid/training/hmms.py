@@ -33,7 +33,7 @@ class Transcribed:
 
     def alignments(self, inventory: Inventory | None) -> Iterator[tuple[Ints, Ints]]:
         """Each utterance's units and their lengths; an even share of the frames without an inventory."""
-        frames, loud = (np.split(array, self.frame_ends[:-1]) for array in (self.frames, self.loud))
+        frames, loud = np.split(self.frames, self.frame_ends[:-1]), np.split(self.loud, self.frame_ends[:-1])
         for number, units in enumerate(np.split(self.units, self.unit_ends[:-1])):
             optional = units == 0
             lengths = (
