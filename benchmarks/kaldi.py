@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.decoding.decoder import Decoding, Grammar
+from sublid.decoding.decoder import Grammar
+from sublid.decoding.paths import Decoding
 from sublid.features.mfcc import Mfcc
 from sublid.units.inventory import STATES, Inventory
 

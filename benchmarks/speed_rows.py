@@ -12,7 +12,8 @@ from benchmarks import kaldi
 from benchmarks.timing import Bench, Comparison, Timing, ceiling, time_command, time_kaldi, time_step
 from sublid.arrays import Floats, Ints
 from sublid.corpus.datadir import read_data_dir
-from sublid.decoding.decoder import Decoder, Decoding, Grammar
+from sublid.decoding.decoder import Decoder, Grammar
+from sublid.decoding.paths import Decoding
 from sublid.features.mfcc import Mfcc
 from sublid.io.archive import Archive, write_archive
 from sublid.io.store import load_arrays, save_arrays

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sublid.config.settings import Settings
-from sublid.decoding.decoder import Decoder, Decoding, Grammar, join
+from sublid.decoding.decoder import Decoder, Grammar
+from sublid.decoding.paths import Decoding, join
 from sublid.decoding.viterbi import best_free_score
 from sublid.lm.ngram import estimate
 from sublid.units.alignment import align, align_evenly, can_align

@@ -12,7 +12,7 @@ from mock_corpora import write_audio
 from runs import ENVIRONMENT, ROOT, call, results, speaker_of
 
 from sublid.corpus.datadir import read_data_dir
-from sublid.decoding.decoder import Decoding
+from sublid.decoding.paths import Decoding
 from sublid.io.transcripts import read_ctm
 from sublid.stages.archives import archive
 from sublid.stages.features import speech_of

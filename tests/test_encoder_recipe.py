@@ -32,7 +32,7 @@ def work(tmp_path_factory):
         add_language(work / "corpus", language)
     speech = SPEAK("en", 0, 9, 16000).samples
     for speaker in range(8):
-        short = np.pad(speech[2000 + 100 * speaker : 7000 + 100 * speaker], 4000)
+        short = speech[100 * speaker :][:7000]
         write_audio(work / f"corpus/en/en{speaker}/short.wav", short, 16000)
     sets = [*SMALL, f"encoder={work / 'network'}", "encoder_dimensions=8", "num_gaussians=1", "report=true"]
     run(work, "--recipe=folders", f"--corpus={work / 'corpus'}", sets=sets)

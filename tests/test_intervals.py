@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import binom
 
-from benchmarks.coverage import Case, simulate
+from benchmarks.intervals import Case, simulate
 from sublid.evaluation.bootstrap import intervals
 from sublid.evaluation.results import percent_range, summarise
 from sublid.items import Item

@@ -2,9 +2,10 @@
 
 import json
 import shutil
+import sys
 
 import pytest
-from runs import ROOT
+from runs import ROOT, call
 
 import sublid as api
 from sublid.config import settings
@@ -56,3 +57,9 @@ def test_a_damaged_description_gets_a_message(tmp_path, change):
     (folder / "model.json").write_text(json.dumps(stored | {"settings": stored["settings"] | change}))
     with pytest.raises(api.SublidError, match="damaged|no scorer"):
         api.load(folder).identify(CLIP)
+
+
+def test_an_encoder_model_answers_without_loading_the_compiler():
+    model = ROOT / "tests/data/model-1-encoder/model"
+    script = f"import sublid, sys; sublid.load({str(model)!r}).identify({str(CLIP)!r}); print('numba' in sys.modules)"
+    assert call([sys.executable, "-c", script]).stdout == "False\n"

@@ -1,5 +1,7 @@
 """Inspection of recordings, what is dropped, and the telephone-band decision."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soxr
@@ -31,7 +33,8 @@ def good(language, count, split=""):
 def test_the_checksum_is_of_the_samples_not_of_the_file(tmp_path):
     samples = (noise("en", 0, 0, 16000).samples * 32768).astype(np.int16)
     wav = inspected(tmp_path / "a", samples, 16000)
-    assert wav == inspected(tmp_path / "b", np.stack([samples, -samples], axis=1), 16000, "FLAC")
+    flac = inspected(tmp_path / "b", np.stack([samples, -samples], axis=1), 16000, "FLAC")
+    assert wav != flac and wav == replace(flac, file_checksum=wav.file_checksum)
     assert wav.duration == 0.3 and wav.checksum != inspected(tmp_path / "c", samples[::-1], 16000).checksum
 
 

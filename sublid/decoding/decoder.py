@@ -7,18 +7,10 @@ import numpy as np
 
 from sublid.arrays import Floats, Ints
 from sublid.decoding.beam import BeamSearch, Network
+from sublid.decoding.paths import Decoding
 from sublid.decoding.viterbi import search_loop
 from sublid.lm.ngram import NGram
 from sublid.units.inventory import STATES, Inventory
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """Units, the frame at which each ends, and the log score of their path."""
-
-    units: Ints
-    ends: Ints
-    score: float
 
 
 @dataclass(frozen=True)
@@ -93,15 +85,3 @@ def _chains(num_units: int, phrases: Sequence[Sequence[int]]) -> tuple[Ints, Int
         chain[:length] = columns
         tail[:length] = [numbers.setdefault(columns[j:], len(numbers)) for j in range(length)]
     return chains, tails, lengths
-
-
-def join(decodings: Sequence[Decoding]) -> Decoding:
-    """The decodings of consecutive pieces as one."""
-    offsets = np.cumsum([0, *(decoding.ends[-1] for decoding in decodings)])
-    return Decoding(
-        np.concatenate([decoding.units for decoding in decodings]),
-        np.concatenate([decoding.ends + offset for decoding, offset in zip(decodings, offsets)]).astype(
-            np.int32
-        ),
-        sum(decoding.score for decoding in decodings),
-    )

@@ -184,7 +184,7 @@ def _moving_mean(values: Floats, reach: int) -> Floats:
 
 def _long_runs(flags: Bools, reach: int) -> Bools:
     """Keeps the runs of more than 2 * reach flags."""
-    padded = np.concatenate([[False], flags, [False]])
+    padded: Bools = np.concatenate([[False], flags, [False]])
     return _moving_max(~_moving_max(~padded, reach), reach)[1:-1]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sublid.arrays import Ints
-from sublid.decoding.decoder import Decoding, join
+from sublid.decoding.paths import Decoding, join
 from sublid.features.frontend import Piece
 from sublid.items import Item
 from sublid.stages.archives import Archives, archive

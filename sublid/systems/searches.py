@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sublid.decoding.paths import Decoding
 from sublid.features.frontend import Piece, SpeechFrames
 from sublid.systems.parts import Parts
 from sublid.systems.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
-    from sublid.decoding.decoder import Decoder, Decoding
+    from sublid.decoding.decoder import Decoder
 
 TimedUnits = list[tuple[float, float, str]]
 
@@ -47,7 +48,7 @@ def _decoder(parts: Parts, search: Search) -> "Decoder":
     return Decoder(inventory, Grammar(ngram, phrases, *weights, search.scores_first, search.beam))
 
 
-def decode(parts: Parts, speech: SpeechFrames, searches: Iterable[Search]) -> dict[Search, "Decoding"]:
+def decode(parts: Parts, speech: SpeechFrames, searches: Iterable[Search]) -> dict[Search, Decoding]:
     """Each tokenizer's Gaussians are scored once, for all its searches."""
     from sublid.decoding.viterbi import best_free_score
     from sublid.units.inventory import expand
@@ -68,7 +69,7 @@ def decode(parts: Parts, speech: SpeechFrames, searches: Iterable[Search]) -> di
 
 def tokenize(
     parts: Parts, pieces: Iterable[Piece], tokenizers: Sequence[Tokenizer]
-) -> dict[Tokenizer, list["Decoding"]]:
+) -> dict[Tokenizer, list[Decoding]]:
     """Each tokenizer's free decoding of each piece that has speech."""
     searches = [Search(tokenizer) for tokenizer in tokenizers]
     speech = (parts.frontend.prepare(piece.frames, piece.speech) for piece in pieces if piece.windows)
@@ -77,7 +78,7 @@ def tokenize(
 
 
 def unit_tier(
-    parts: Parts, tokenizer: Tokenizer, pieces: Sequence[Piece], decodings: Sequence["Decoding"]
+    parts: Parts, tokenizer: Tokenizer, pieces: Sequence[Piece], decodings: Sequence[Decoding]
 ) -> TimedUnits:
     """Decoded units with their names and times in seconds."""
     names = parts.unit_names(tokenizer)

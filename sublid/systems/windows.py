@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sublid.arrays import Floats, Ints
+from sublid.decoding.paths import Decoding
 from sublid.features.frontend import Piece, Window
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import Evidence, Heard, Scorer
 from sublid.systems.searches import Search, decode
-
-if TYPE_CHECKING:
-    from sublid.decoding.decoder import Decoding
 
 LEAST_SPEECH = 0.5  # seconds
 NO_SPEECH, TOO_LITTLE_SPEECH, UNKNOWN_LANGUAGE = "no speech", "too little speech", "unknown language"
@@ -37,7 +34,7 @@ class Listener:
         self.searches = {search for scorer in scorers for search in scorer.searches()}
         self._before: dict[Search, Ints] = {}
 
-    def score(self, piece: Piece, known: Mapping[Search, "Decoding"] | None = None) -> Iterator[ScoredWindow]:
+    def score(self, piece: Piece, known: Mapping[Search, Decoding] | None = None) -> Iterator[ScoredWindow]:
         """`known` holds decodings of the piece that have been made already."""
         if not piece.windows:
             return

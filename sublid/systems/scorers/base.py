@@ -6,21 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from sublid.arrays import Floats, Ints
 from sublid.config.settings import Settings
+from sublid.decoding.paths import Decoding
 from sublid.errors import SublidError
 from sublid.features.frontend import Piece, SpeechFrames, Window
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.table import SCORERS
 from sublid.systems.searches import Search
 from sublid.systems.tokenizers import Tokenizer
-
-if TYPE_CHECKING:
-    from sublid.decoding.decoder import Decoding
 
 Measure = tuple[Sequence[float], float]
 _NO_UNITS = np.zeros(0, np.int32)
@@ -56,7 +54,7 @@ class Heard:
 
     parts: Parts
     piece: Piece
-    decodings: dict[Search, "Decoding"]
+    decodings: dict[Search, Decoding]
     before: Mapping[Search, Ints]
 
     @cached_property
@@ -173,7 +171,7 @@ class UnitScorer(Scorer):
         return [replace(self, tokenizers=(tokenizer,)) for tokenizer in self.tokenizers]
 
     @abstractmethod
-    def measure(self, parts: Parts, tokenizer: Tokenizer, decoding: "Decoding", before: Ints) -> Measure:
+    def measure(self, parts: Parts, tokenizer: Tokenizer, decoding: Decoding, before: Ints) -> Measure:
         """Log-likelihoods, of the tokenizer's language or of each, and the length to divide them by.
 
         `before` holds the last units of the recording's previous piece, if there is one.

@@ -5,10 +5,8 @@ from functools import partial
 import numpy as np
 
 from sublid.arrays import Ints
-from sublid.decoding.decoder import Decoding
+from sublid.decoding.paths import Decoding
 from sublid.io.store import load_arrays, save_json
-from sublid.lm.ngram import NGram
-from sublid.lm.phrases import relabel, select_phrases
 from sublid.lm.selection import telling_units
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import Measure, Training, UnitScorer
@@ -21,6 +19,8 @@ class SelectedLm(BackEndLm):
     """Only the terms of the units whose frequencies tell the languages apart."""
 
     def fit(self, training: Training) -> None:
+        from sublid.lm.ngram import NGram
+
         super().fit(training)
         for tokenizer in self.tokenizers:
             paths = (training.path(tokenizer.lm_file("decoded", name)) for name in training.parts.languages)
@@ -39,6 +39,8 @@ class LexiconLm(UnitScorer):
     """The units are first joined into the phrases of a lexicon that all languages share."""
 
     def fit(self, training: Training) -> None:
+        from sublid.lm.phrases import relabel, select_phrases
+
         settings = training.settings
         limits = (settings.segment_length, settings.segment_candidates, settings.segment_min_count)
         for tokenizer in self.tokenizers:
@@ -57,6 +59,8 @@ class LexiconLm(UnitScorer):
                 )
 
     def measure(self, parts: Parts, tokenizer: Tokenizer, decoding: Decoding, before: Ints) -> Measure:
+        from sublid.lm.phrases import relabel
+
         size = len(parts.unit_names(tokenizer))
         phrases = parts.phrases(f"lm/{tokenizer.name}/lexicon.json", size)
         earlier, words = relabel([before, decoding.units], phrases, size)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.decoding.decoder import Decoding
+from sublid.decoding.paths import Decoding
 from sublid.errors import SublidError
 from sublid.io.store import save_json
-from sublid.lm.phrases import relabel, select_phrases
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import Heard, Measure, Training, UnitScorer
 from sublid.systems.scorers.ngrams import SEARCH_KEYS, log_likelihood, spelt_out, write_ngram
@@ -62,6 +61,8 @@ class ConstrainedPhrases(Constrained):
         return self._search(tokenizer, _file(tokenizer, "segments.npz"), _file(tokenizer, "segments.json"))
 
     def fit(self, training: Training) -> None:
+        from sublid.lm.phrases import relabel, select_phrases
+
         settings = training.settings
         limits = (settings.segment_length, settings.segment_candidates, settings.segment_min_count)
         for tokenizer in self.tokenizers:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import ClassVar
 
 from sublid.arrays import Ints
-from sublid.decoding.decoder import Decoding
+from sublid.decoding.paths import Decoding
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import Measure, Training, UnitScorer
 from sublid.systems.scorers.ngrams import (

@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the truth, on simulated scores. Run it as `python -m benchmarks.coverage`.
+"""How often the 95% intervals hold the truth, on simulated scores. Run it as `python -m benchmarks.intervals`.
 
 A speaker has one of three languages, a number of clips, and a skill that all their clips share.
 Two systems see partly the same noise. The truth is measured on a million speakers.
