@@ -10,7 +10,7 @@ WIDTH, HIDDEN, HEADS, MELS, START, LANGUAGES = 32, 48, 4, 80, 3, {"<|eu|>": 6, "
 DEPTH = {"encoder": 6, "decoder": 2}
 
 
-def write_random_whisper(folder):
+def write_random_whisper(folder, depth=DEPTH):
     """Writes a checkpoint in transformers' layout into `folder`, and returns its weights."""
     rng, weights = np.random.default_rng(0), {}
 
@@ -29,7 +29,7 @@ def write_random_whisper(folder):
     weights["decoder.embed_tokens.weight"] = 0.3 * rng.normal(size=(8, WIDTH))
     for side, attentions in [("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])]:
         norm(f"{side}.layer_norm")
-        for layer in (f"{side}.layers.{index}" for index in range(DEPTH[side])):
+        for layer in (f"{side}.layers.{index}" for index in range(depth[side])):
             for attention in attentions:
                 norm(f"{layer}.{attention}_layer_norm")
                 for part in ("q", "k", "v", "out"):
@@ -38,7 +38,7 @@ def write_random_whisper(folder):
             affine(f"{layer}.fc1", HIDDEN, WIDTH)
             affine(f"{layer}.fc2", WIDTH, HIDDEN)
 
-    config = {f"{side}_layers": depth for side, depth in DEPTH.items()}
+    config = {f"{side}_layers": layers for side, layers in depth.items()}
     config |= {"encoder_attention_heads": HEADS, "decoder_start_token_id": START}
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "generation_config.json").write_text(json.dumps({"lang_to_id": LANGUAGES}))

@@ -13,15 +13,17 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 from random_whisper import HIDDEN, MELS, WIDTH, slow_whisper, standardized, write_random_whisper
+from safetensors.numpy import load_file, save_file
 
 from sublid.encoder.build import build_network
-from sublid.encoder.checkpoint import load_checkpoint
+from sublid.encoder.checkpoint import read_checkpoint
 from sublid.encoder.encoder import Encoder
-from sublid.encoder.mel import log_mel, mel_power
+from sublid.encoder.mel import levelled_log_mel, log_mel, mel_power, with_silence
 from sublid.encoder.network import open_session
-from sublid.encoder.padding import Padding, summarize_padding
+from sublid.encoder.origin import PINNED, Origin, fetch, find_origin
+from sublid.encoder.padding import Padding, summarize_deep_padding, summarize_padding
 from sublid.encoder.whisper import WhisperGraph
-from sublid.encoder.windows import speech_windows
+from sublid.encoder.windows import find_windows, speech_windows
 from sublid.errors import SublidError
 
 
@@ -40,9 +42,14 @@ def network(folder):
     return build_network(str(folder))
 
 
+def load_checkpoint(name):
+    return read_checkpoint(fetch(find_origin(name))[0])
+
+
 def run_graph(checkpoint, mel, pooling, padding=None, quantize=False):
     whisper = WhisperGraph(checkpoint, padding, quantize)
-    session = open_session(whisper.graph.serialize({"frames": whisper.frames, "pooled": whisper.pooled}, {}))
+    pieces = whisper.graph.serialize({"frames": whisper.frames, "pooled": whisper.pooled}, {})
+    session = open_session(b"".join(pieces))
     return session.run(None, {"mel": mel.astype(np.float32), "pooling": pooling.astype(np.float32)})
 
 
@@ -76,7 +83,7 @@ def test_graph_computes_whisper(folder, weights, length, quantize, tolerance):
 
 def test_a_padding_frame_counts_as_that_many_copies(folder):
     checkpoint, window = load_checkpoint(str(folder)), random_window(9)
-    states, counts = np.random.default_rng(0).normal(size=(6, 3, WIDTH)), np.array([1, 4, 20])
+    states, counts = np.random.default_rng(0).normal(size=(5, 3, WIDTH)), np.array([1, 4, 20])
     _, counted = run_graph(checkpoint, *window, Padding(states, counts))
     _, copied = run_graph(checkpoint, *window, Padding(states.repeat(counts, axis=1), np.ones(25)))
     _, once = run_graph(checkpoint, *window, Padding(states, np.ones(3)))
@@ -88,6 +95,56 @@ def test_padding_keeps_one_frame_of_each_kind_however_rare():
     padding = summarize_padding(kinds.repeat(counts, axis=1))
     order = np.argsort(padding.counts)
     assert np.array_equal(padding.counts[order], counts) and np.array_equal(padding.states[:, order], kinds)
+
+
+def test_deep_padding_keeps_attended_frames_that_look_like_any_other():
+    rng = np.random.default_rng(0)
+    states = rng.normal(size=(8, 32, 8)).repeat(10, axis=1) + rng.normal(0, 1e-3, (8, 320, 8))
+    attention = rng.permutation(320)
+    padding = summarize_deep_padding(states, attention)
+    alone = padding.states[0, padding.counts == 1]
+    assert all((alone == frame).all(axis=1).any() for frame in states[0, attention >= 320 - 48])
+    assert padding.counts.sum() == 320 and padding.states.shape == (3, 80, 8)
+
+
+def test_a_layer_at_a_time_computes_whisper(folder, weights):
+    windows = [random_window(length) for length in (5, 37)]
+    whisper = WhisperGraph(load_checkpoint(str(folder)), None, quantize=False)
+    *states, last = whisper.walk([mel.astype(np.float32) for mel, _ in windows])
+    for window, (state,), (languages, *attention) in zip(windows, states[5], last):
+        frames, pooled = slow_whisper(weights, *window)
+        assert relative_error(standardized(state[0]), frames) < 1e-5
+        assert relative_error(languages, pooled[-3:]) < 1e-5
+        assert np.allclose(np.sum(attention, axis=2), 1)
+
+
+def test_silence_is_what_zero_samples_give():
+    whole = log_mel(mel_power(np.pad(noise(1), (0, 16000)), np.arange(200), 80))
+    assert np.allclose(with_silence(whole[:110], 200), whole, atol=1e-6)
+
+
+def test_a_deep_network_with_stored_padding_stays_near_its_padded_original(tmp_path):
+    write_random_whisper(tmp_path, {"encoder": 8, "decoder": 2})
+    samples = noise(2)
+    (window,) = find_windows(flags(2, (0, 2)))
+    found = Encoder(build_network(str(tmp_path), quantize=False)).encode_window(samples, window)
+    checkpoint, mel = load_checkpoint(str(tmp_path)), levelled_log_mel(samples, window.frames, MELS)
+    _, padded = run_graph(checkpoint, with_silence(mel, 1200), np.r_[np.full(100, 0.01), np.zeros(500)])
+    _, bare = run_graph(checkpoint, mel, np.full(100, 0.01))
+    assert relative_error(found, padded) < relative_error(bare, padded) / 3
+
+
+def test_a_checkpoint_that_needs_all_its_padding_is_refused(folder, weights, tmp_path):
+    """No two of its positions are alike, and its decoder's choice among 200 languages hangs on a single one."""
+    shutil.copy(folder / "config.json", tmp_path)
+    languages = {f"<|l{token}|>": token for token in range(4, 204)}
+    (tmp_path / "generation_config.json").write_text(json.dumps({"lang_to_id": languages}))
+    strong = ("encoder.embed_positions", "encoder_attn.q_proj", "encoder_attn.out_proj", "decoder.layer_norm")
+    changed = {k: v * (100 if k.removesuffix(".weight").endswith(strong) else 1) for k, v in weights.items()}
+    changed["decoder.embed_tokens.weight"] = np.random.default_rng(0).normal(size=(204, WIDTH))
+    save_file({k: v.astype(np.float32) for k, v in changed.items()}, tmp_path / "model.safetensors")
+    with pytest.raises(SublidError, match="without its full 30 s of padding"):
+        build_network(str(tmp_path))
 
 
 def test_int8_weights_cannot_overflow_16_bit_pairs(network):
@@ -133,6 +190,16 @@ def test_encoded_piece(network):
     assert np.exp(encoded.pooled[:, -3:]).sum(axis=1) == pytest.approx([1, 1], abs=1e-5)
 
 
+def test_one_window_can_be_encoded_again_whole_or_in_part(network):
+    encoder, samples, speech = Encoder(network), noise(20), flags(20, (1, 7), (12, 18))
+    encoded, (_, second) = encoder.encode(samples, speech), find_windows(speech)
+    assert np.array_equal(second.frames, encoded.windows[1]) and second.seconds == pytest.approx(6)
+    assert np.array_equal(encoder.encode_window(samples, second.first(30)), encoded.pooled[1])
+    opening = encoder.encode_window(samples, second.first(2))
+    assert np.array_equal(opening, encoder.encode(samples, flags(13.9, (12, 13.9))).pooled[0])
+    assert second.first(2).seconds == pytest.approx(1.9) and second.first(0).seconds > 0
+
+
 @pytest.mark.parametrize("length", [0, 159, 160, 319, 320, 321, 480, 700])
 @pytest.mark.parametrize("speech", [False, True])
 @pytest.mark.parametrize("level", [0, 1])
@@ -152,6 +219,49 @@ def test_result_ignores_level_and_what_lies_far_from_speech(folder):
 
 def test_building_is_repeatable(folder, network):
     assert build_network(str(folder)) == network
+
+
+def test_shards_give_the_same_network_under_another_checksum(folder, network, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.safetensors"))
+    tensors = load_file(folder / "model.safetensors")
+    places = {name: f"part{index % 2}.safetensors" for index, name in enumerate(tensors)}
+    (copy / "model.safetensors.index.json").write_text(json.dumps({"weight_map": places}))
+    for part in ("part0.safetensors", "part1.safetensors"):
+        with pytest.raises(SublidError, match=f"lacks {part}"):
+            build_network(str(copy))
+        save_file({name: tensors[name] for name in tensors if places[name] == part}, copy / part)
+    sharded, whole = Encoder(build_network(str(copy))), Encoder(network)
+    assert np.array_equal(*(e.encode(noise(1), flags(1, (0, 1))).pooled for e in (sharded, whole)))
+    assert sharded.checkpoint == "copy" and sharded.revision != whole.revision
+    (copy / "model.safetensors.index.json").write_text("[]")
+    with pytest.raises(SublidError, match="does not list files of weights"):
+        build_network(str(copy))
+
+
+def test_a_folders_checksum_follows_its_content_and_not_its_place(folder, network, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    assert find_origin(str(copy)).revision == Encoder(network).revision
+    (copy / "model.safetensors").write_bytes((copy / "model.safetensors").read_bytes()[:-4] + bytes(4))
+    assert find_origin(str(copy)).revision != Encoder(network).revision
+
+
+def test_names_and_revisions():
+    turbo = PINNED["turbo"]
+    for name in ("turbo", "openai/whisper-large-v3-turbo", f"turbo@{turbo.revision}"):
+        assert find_origin(name) == turbo
+    assert find_origin("medium@main") == Origin("openai/whisper-medium", "main")
+    assert find_origin("someone/whisper@refs/pr/1") == Origin("someone/whisper", "refs/pr/1")
+    assert find_origin("someone/whisper") == Origin("someone/whisper", "main")
+
+
+def test_a_network_that_does_not_name_its_checkpoint_still_runs(network):
+    model = onnx.load_from_string(network)
+    description = json.loads(model.metadata_props[0].value)
+    del description["checkpoint"], description["revision"]
+    model.metadata_props[0].value = json.dumps(description)
+    old, new = Encoder(model.SerializeToString()), Encoder(network)
+    assert np.array_equal(*(e.encode(noise(1), flags(1, (0, 1))).pooled for e in (old, new)))
+    assert old.checkpoint is old.revision is None
 
 
 def test_running_needs_no_build_libraries(network, tmp_path):
@@ -214,7 +324,13 @@ def test_offline_uses_the_cache_or_says_what_to_do(folder, network, tmp_path, mo
     shutil.copytree(folder, repository / "snapshots" / ("0" * 40))
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text("0" * 40)
-    assert build_network("base") == network
+    moving = Encoder(build_network("base@main"))
+    assert (moving.checkpoint, moving.revision) == ("openai/whisper-base", "0" * 40)
+    assert np.array_equal(*(e.encode(noise(1), flags(1, (0, 1))).pooled for e in (moving, Encoder(network))))
+    with pytest.raises(SublidError, match=f"cannot download.*{PINNED['base'].revision}"):
+        build_network("base")
+    shutil.copytree(folder, repository / "snapshots" / PINNED["base"].revision)
+    assert Encoder(build_network("base")).revision == PINNED["base"].revision
 
 
 @pytest.fixture(scope="module")

@@ -9,12 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
-from sublid.encoder.mel import SHIFT, log_mel, mel_power
+from sublid.encoder.mel import SHIFT, levelled_log_mel
 from sublid.encoder.network import METADATA_KEY, open_session
-from sublid.encoder.windows import speech_windows
+from sublid.encoder.windows import Window, find_windows
 from sublid.errors import SublidError
-
-_MEAN_POWER = 0.1  # of a mel band; speech at about -22 dB of full scale
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Encoded:
     covered: Bools  # [T]: in some window, as all speech is
     pooled: Floats  # [W, P] float32, laid out as `Encoder.layout` says
     seconds: Floats  # [W] float32: the speech in each window, above 0
-    windows: list[Ints]  # [W]: the numbers of each window's frames
+    windows: list[Ints]  # the numbers of each window's frames
 
 
 class Encoder:
@@ -38,6 +36,8 @@ class Encoder:
         blocks: those sizes alone, as `fit_linear` and `fit_novelty` take them.
         languages: Whisper's language codes, in the order of the log-posteriors.
         frame_size: D.
+        checkpoint, revision: the hub's name and commit, or a folder's name and "sha256:" checksum.
+            Both are None in a network from version 0.1.0.
     """
 
     def __init__(self, network: Path | bytes) -> None:
@@ -50,10 +50,8 @@ class Encoder:
             self.blocks = tuple(self.layout.values())
             self.languages: list[str] = description["languages"]
             self.frame_size: int = description["frame_size"]
-            self.checkpoint, self.revision = (
-                description.get("checkpoint", ""),
-                description.get("revision", ""),
-            )
+            self.checkpoint: str | None = description.get("checkpoint")
+            self.revision: str | None = description.get("revision")
             self._num_mels: int = description["num_mels"]
 
     def encode(self, samples: Floats, speech: Bools) -> Encoded:
@@ -61,31 +59,30 @@ class Encoder:
 
         The result depends only on the samples in and within about 0.1 s of speech, and not on their level.
         """
-        length = len(samples) // (2 * SHIFT)
-        shares = speech[: 2 * length].reshape(length, 2).mean(axis=1)
-        windows = speech_windows(shares > 0)
+        length, windows = len(samples) // (2 * SHIFT), find_windows(speech[: len(samples) // SHIFT])
         encoded = Encoded(
             frames=np.zeros((length, self.frame_size), dtype=np.float32),
             covered=np.zeros(length, dtype=bool),
             pooled=np.zeros((len(windows), sum(self.blocks)), dtype=np.float32),
-            seconds=np.array([0.02 * shares[window].sum() for window in windows], dtype=np.float32),
-            windows=windows,
+            seconds=np.array([window.seconds for window in windows], dtype=np.float32),
+            windows=[window.frames for window in windows],
         )
         for index, window in enumerate(windows):
-            pooling = (shares[window] / shares[window].sum()).astype(np.float32)
-            inputs = {"mel": self._log_mel(samples, window), "pooling": pooling}
-            with self._checked():
-                encoded.frames[window], encoded.pooled[index] = self._session.run(
-                    ["frames", "pooled"], inputs
-                )
-            encoded.covered[window] = True
+            encoded.frames[window.frames], encoded.pooled[index] = self._run(samples, window)
+            encoded.covered[window.frames] = True
         return encoded
 
-    def _log_mel(self, samples: Floats, window: Ints) -> Floats:
-        """The network's input for a window's frames, at a standard level."""
-        power = mel_power(samples, (2 * window[:, None] + np.arange(2)).ravel(), self._num_mels)
-        power *= _MEAN_POWER / max(float(power.mean()), 1e-30)
-        return log_mel(power)
+    def encode_window(self, samples: Floats, window: Window) -> Floats:
+        """The pooled row [P] of one of `find_windows`' windows of these samples, or of its `first` seconds."""
+        return self._run(samples, window)[1]
+
+    def _run(self, samples: Floats, window: Window) -> list[Floats]:
+        inputs = {
+            "mel": levelled_log_mel(samples, window.frames, self._num_mels),
+            "pooling": (window.shares / window.shares.sum()).astype(np.float32),
+        }
+        with self._checked():
+            return self._session.run(["frames", "pooled"], inputs)
 
     @contextmanager
     def _checked(self) -> Iterator[None]:

@@ -1,11 +1,13 @@
 """A small writer of ONNX graphs, whose matrix products can be int8."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from sublid.arrays import Floats
+from sublid.encoder.network import open_session
 
 _RUNTIME_DOMAIN = "com.microsoft"
 _RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "MultiHeadAttention"}
@@ -21,7 +23,7 @@ class Graph:
     def __init__(self, quantize: bool) -> None:
         self._quantize = quantize
         self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self._constants: dict[str, Floats] = {}
         self._inputs: list[Any] = []
 
     def input(self, name: str, shape: list[int | str]) -> str:
@@ -52,26 +54,45 @@ class Graph:
         product = self.linear(self.op("Div", rows, size), weight)
         return self.op("Add", self.op("Mul", product, size), bias)
 
-    def serialize(self, outputs: dict[str, str], metadata: dict[str, str]) -> bytes:
-        """One self-contained file that computes just `outputs`, a map from names to float values."""
+    def serialize(self, outputs: dict[str, str], metadata: dict[str, str]) -> Iterator[bytes]:
+        """The pieces of one self-contained file that computes just `outputs`, a map from names to floats."""
+        return self._pieces(self._inputs, outputs, metadata)
+
+    def evaluate(self, wanted: list[str], cases: list[dict[str, Floats]]) -> list[list[Floats]]:
+        """The wanted values in each case, which gives the inputs and any float values known already.
+
+        Only the weights between those and the wanted values are loaded.
+        """
+        inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in cases[0]]
+        outputs = {f"wanted{index}": value for index, value in enumerate(wanted)}
+        session = open_session(b"".join(self._pieces(inputs, outputs, {})))
+        return [session.run(None, case) for case in cases]
+
+    def _pieces(
+        self, inputs: list[Any], outputs: dict[str, str], metadata: dict[str, str]
+    ) -> Iterator[bytes]:
+        """Protobuf merges messages that follow one another, so each constant is a piece of its own."""
         nodes = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
-        needed = set(outputs.values())
+        needed, given = set(outputs.values()), {value.name for value in inputs}
         for node in reversed(self._nodes):
-            if node.output[0] in needed:
+            if node.output[0] in needed and node.output[0] not in given:
                 nodes.append(node)
                 needed.update(node.input)
-        constants = [constant for constant in self._constants if constant.name in needed]
         declared = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         model = helper.make_model(
-            helper.make_graph(nodes[::-1], "whisper", self._inputs, declared, constants),
+            helper.make_graph(nodes[::-1], "whisper", inputs, declared),
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME_DOMAIN, 1)],
             ir_version=9,
         )
         helper.set_model_props(model, metadata)
-        return bytes(model.SerializeToString())
+        yield model.SerializeToString()
+        for name, array in self._constants.items():
+            if name in needed:
+                piece = ModelProto()
+                piece.graph.initializer.append(numpy_helper.from_array(array, name))
+                yield piece.SerializeToString()
 
     def _constant(self, array: Floats) -> str:
         name = f"c{len(self._constants)}"
-        stored = array.astype(np.float32) if array.dtype.kind == "f" else array
-        self._constants.append(numpy_helper.from_array(stored, name))
+        self._constants[name] = array.astype(np.float32) if array.dtype.kind == "f" else array
         return name

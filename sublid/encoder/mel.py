@@ -11,6 +11,7 @@ SAMPLE_RATE = 16000
 SHIFT = 160
 _WINDOW = np.hanning(401)[:-1].astype(np.float32)
 _DYNAMIC_RANGE = 1e-8
+_MEAN_POWER = 0.1  # of a mel band; speech at about -22 dB of full scale
 
 
 def mel_power(samples: Floats, frames: Ints, num_mels: int) -> Floats:
@@ -29,6 +30,19 @@ def log_mel(power: Floats) -> Floats:
     """Whisper's input from mel-band power [F, mels]: a range of 80 dB, scaled to about [-1, 1]."""
     floor = max(float(power.max()) * _DYNAMIC_RANGE, 1e-10)
     return (np.log10(np.maximum(power, floor)) + 4) / 4
+
+
+def levelled_log_mel(samples: Floats, frames: Ints, num_mels: int) -> Floats:
+    """The network's input [2 T, mels] for these frames [T] of 20 ms, at a standard level."""
+    power = mel_power(samples, (2 * frames[:, None] + np.arange(2)).ravel(), num_mels)
+    power *= _MEAN_POWER / max(float(power.mean()), 1e-30)
+    return log_mel(power)
+
+
+def with_silence(mel: Floats, length: int) -> Floats:
+    """Whisper's input [F, mels] as if digital silence followed it, up to `length` frames."""
+    silence = mel.max() + np.log10(_DYNAMIC_RANGE) / 4
+    return np.pad(mel, ((0, length - len(mel)), (0, 0)), constant_values=silence)
 
 
 @cache

@@ -1,5 +1,7 @@
 """Whisper's encoder and the first step of its decoder, written as an ONNX graph."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sublid.arrays import Floats
@@ -17,21 +19,23 @@ class WhisperGraph:
 
     Attributes:
         frames, pooled: the graph's values for sub-word models [T, D] and for classifiers [P].
-        layer_inputs: its value for what enters each encoder layer [L, T + K, D].
+        languages: its value for the log-posteriors, which are the end of `pooled`.
+        states: its values for what enters each encoder layer, and for what leaves the last [1, T + K, D].
+        attention: its values for each decoder layer's attention to the frames [heads, T + K].
         layout: the names and sizes of the parts of `pooled`.
     """
 
     def __init__(self, checkpoint: Checkpoint, padding: Padding | None, quantize: bool) -> None:
         self.graph = graph = Graph(quantize)
         self.layout: dict[str, int] = {}
+        self.states: list[str] = []
+        self.attention: list[str] = []
         self._checkpoint = checkpoint
         self._weights = checkpoint.weights
         self._parts: list[str] = []
         self.width, self.num_mels, _ = self._weights["encoder.conv1.weight"].shape
         self.num_positions = len(self._weights["encoder.embed_positions.weight"])
-        self._padding = padding or Padding(
-            np.zeros((checkpoint.encoder_layers, 0, self.width)), np.zeros(0, int)
-        )
+        self._padding = padding or Padding(np.zeros((0, 0, self.width)), np.zeros(0, int))
 
         mel = graph.input("mel", ["F", self.num_mels])
         pooling = graph.input("pooling", ["T"])
@@ -40,9 +44,22 @@ class WhisperGraph:
         once = graph.op("ConstantOfShape", self._length)
         self._log_counts = graph.op("Concat", once, np.log(self._padding.counts), axis=0)
 
-        self.layer_inputs, self.frames, memory = self._encoder(self._embedding(mel))
+        self.frames, memory = self._encoder(self._embedding(mel))
         self._decoder(memory)
+        self.languages = self._parts[-1]
         self.pooled = graph.op("Concat", *self._parts, axis=0)
+
+    def walk(self, mels: list[Floats]) -> Iterator[list[list[Floats]]]:
+        """Runs windows [2 T, mels] with one layer in memory at a time, and yields a list of values for each.
+
+        First come `states`, one at a time, and last `languages` followed by `attention`.
+        """
+        inputs = [{"mel": mel, "pooling": np.zeros(len(mel) // 2, dtype=np.float32)} for mel in mels]
+        known = inputs
+        for state in self.states:
+            yield (found := self.graph.evaluate([state], known))
+            known = [given | {state: value} for given, (value,) in zip(inputs, found)]
+        yield self.graph.evaluate([self.languages, *self.attention], known)
 
     def _embedding(self, mel: str) -> str:
         """The two convolutions and the position table: [1, T, D]."""
@@ -58,33 +75,28 @@ class WhisperGraph:
         positions = self._window(self._weights["encoder.embed_positions.weight"][None])
         return op("Add", op("Gelu", hidden), positions)
 
-    def _encoder(self, state: str) -> tuple[str, str, str]:
-        """The layers' inputs, the frames for sub-word models, and the memory [T + K, D] for the decoder."""
+    def _encoder(self, state: str) -> tuple[str, str]:
+        """The frames for sub-word models, and the memory [T + K, D] for the decoder."""
         op, depth = self.graph.op, self._checkpoint.encoder_layers
         square = op("Concat", np.array([1, 1]), *[op("Shape", self._log_counts)] * 2, axis=0)
         bias = op("Expand", self._log_counts, square)
-        inputs, outputs = [], []
+        outputs = []
         for index in range(depth):
             layer = f"encoder.layers.{index}"
-            # Which padding frames draw attention is settled early, and only among all of them. So they
-            # are stored up to there, and listen to the speech in the last third of the layers.
-            if index <= round(depth * 2 / 3):
+            if index < len(self._padding.states):
                 state = op("Concat", self._window(state), self._padding.states[index][None], axis=1)
-            inputs.append(state)
+            self.states.append(state)
             state = op("Add", state, self._self_attention(state, layer, bias))
             state, hidden = self._feed_forward(state, layer)
             outputs.append(state)
             if index + 1 in (round(depth / 2), round(depth * 2 / 3)):
                 size = len(self._weights[f"{layer}.fc1.weight"])
                 self._keep(f"hidden{index + 1}", op("MatMul", self._pooling, hidden), size)
+        self.states.append(state)
         self._keep("encoder", op("MatMul", self._pooling, self._standardized(state)), self.width)
         frames = self._standardized(self._window(outputs[round(depth * 5 / 6) - 1]))
         memory = self._normalized(state, "encoder.layer_norm")
-        return (
-            op("Concat", *inputs, axis=0),
-            op("Squeeze", frames, _FIRST_AXIS),
-            op("Squeeze", memory, _FIRST_AXIS),
-        )
+        return op("Squeeze", frames, _FIRST_AXIS), op("Squeeze", memory, _FIRST_AXIS)
 
     def _self_attention(self, state: str, layer: str, bias: str) -> str:
         normalized = self._normalized(state, f"{layer}.self_attn_layer_norm")
@@ -105,6 +117,8 @@ class WhisperGraph:
         graph, checkpoint = self.graph, self._checkpoint
         tokens = self._weights["decoder.embed_tokens.weight"]
         start = tokens[checkpoint.start_token] + self._weights["decoder.embed_positions.weight"][:1]
+        languages = tokens[list(checkpoint.language_tokens.values())]
+        del tokens  # by far the largest tensor
         state = graph.op("Identity", start)
         transposed = graph.op("Transpose", memory)
         for index in range(checkpoint.decoder_layers):
@@ -113,7 +127,6 @@ class WhisperGraph:
             state = graph.op("Add", state, self._cross_attention(state, layer, memory, transposed))
             state, _ = self._feed_forward(state, layer)
         self._keep("decoder", self._standardized(state), self.width)
-        languages = tokens[list(checkpoint.language_tokens.values())]
         logits = graph.linear(self._normalized(state, "decoder.layer_norm"), languages, exact=True)
         self._keep("languages", graph.op("LogSoftmax", logits), len(languages))
 
@@ -133,6 +146,7 @@ class WhisperGraph:
         queries = op("Mul", query, own_columns / np.sqrt(head_width))
         probes = graph.linear(queries, self._weights[f"{name}.k_proj.weight"].T)
         attention = op("Softmax", op("Add", op("MatMul", probes, transposed), self._log_counts))
+        self.attention.append(attention)
         values = self._linear(op("MatMul", attention, memory), f"{name}.v_proj")
         mixed = op("ReduceSum", op("Mul", values, own_columns), _FIRST_AXIS)
         return self._linear(mixed, f"{name}.out_proj")

@@ -1,13 +1,40 @@
 """Cuts the speech of a recording into the windows that the encoder sees."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from sublid.arrays import Bools, Ints
+from sublid.arrays import Bools, Floats, Ints
 
 # In frames of 20 ms.
 _TARGET_LENGTH = 500
 _CONTEXT = 5
 _CUT_REACH = 50
+FRAME_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Window:
+    """The numbers [T] of some of a piece's frames of 20 ms, in order, and the share of speech in each."""
+
+    frames: Ints
+    shares: Floats
+
+    @property
+    def seconds(self) -> float:
+        """Of speech."""
+        return float(FRAME_SECONDS * self.shares.sum())
+
+    def first(self, seconds: float) -> "Window":
+        """At most so many seconds of the window, but never less than reaches its first speech."""
+        length = max(round(seconds / FRAME_SECONDS), int(np.argmax(self.shares > 0)) + 1)
+        return Window(self.frames[:length], self.shares[:length])
+
+
+def find_windows(speech: Bools) -> list[Window]:
+    """The windows of a piece, from its speech flags every 10 ms."""
+    shares = speech[: len(speech) // 2 * 2].reshape(-1, 2).mean(axis=1)
+    return [Window(frames, shares[frames]) for frames in speech_windows(shares > 0)]
 
 
 def speech_windows(speech: Bools) -> list[Ints]:
