@@ -7,6 +7,7 @@ import re
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,9 +17,11 @@ from hypothesis import strategies as st
 from mock_corpora import noise, write_audio
 
 from sublid.corpus.datadir import read_data_dir, read_keyed, write_data_dir
+from sublid.corpus.editing import combine_data_dirs
 from sublid.corpus.ids import with_safe_ids
 from sublid.corpus.utterance import Utterance
 from sublid.corpus.validation import find_problems
+from sublid.errors import SublidError
 from sublid.io.archive import write_archive
 from sublid.io.source import Source
 from sublid.io.tables import write_table
@@ -188,3 +191,49 @@ def test_ctm_and_textgrid():
         ("10", "12", '""'),
     ]
     assert "xmax = 12\ntiers? <exists>\nsize = 1\n" in grid and "intervals: size = 5\n" in grid
+
+
+def named(*pairs):
+    return [
+        Utterance(key, Source(f"/audio/{number}.wav"), "en", speaker)
+        for number, (key, speaker) in enumerate(pairs)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "ids"),
+    [
+        ([("001140008", "0114"), ("000010011", "0001")], ["001140008", "000010011"]),
+        ([("sw1-A_01", "sw1-A"), ("sw1-B_01", "sw1-B"), ("x.1", "")], ["sw1-A_01", "sw1-B_01", "x.1"]),
+        ([("call1", "bob"), ("call2", "ann")], ["bob-call1", "ann-call2"]),
+    ],
+)
+def test_valid_ids_are_kept(pairs, ids, tmp_path):
+    write_data_dir(tmp_path, with_safe_ids(named(*pairs)))
+    assert {u.id: u.speaker for u in read_data_dir(tmp_path)} == {
+        key: pair[1] for key, pair in zip(ids, pairs)
+    }
+    assert [problem for problem in find_problems(tmp_path) if "does not exist" not in problem] == []
+
+
+@pytest.mark.parametrize("key", ["a b", "a/b", "$(a)", "-a", "b", "1.wav", "b+cut1-00000"])
+def test_one_unsafe_or_repeated_id_gives_new_ids_to_all(key):
+    assert all(
+        re.fullmatch(r"ann-\w+_[0-9a-f]{12}", u.id) for u in with_safe_ids(named(("b", "ann"), (key, "ann")))
+    )
+
+
+def test_combined_directories_keep_every_field(tmp_path):
+    whole = Utterance("ann-1", Source(str(tmp_path / "one/a.wav")), "en", "ann", text="hello", duration=2.0)
+    part = Utterance("bob-1", Source("/b.wav", 1.0, 2.5, channel=1), "eu", "bob")
+    write_data_dir(tmp_path / "one/data", [whole])
+    write_data_dir(tmp_path / "two", [part])
+    notes = combine_data_dirs(
+        [tmp_path / "two", tmp_path / "one/data", tmp_path / "two"], tmp_path / "far/both"
+    )
+    assert read_data_dir(tmp_path / "far/both") == [replace(whole, duration=0), part]
+    assert "left out utt2dur" in notes[0]
+    write_data_dir(tmp_path / "three", [replace(whole, language="es")])
+    with pytest.raises(SublidError, match="ann-1 has another utt2lang"):
+        combine_data_dirs([tmp_path / "one/data", tmp_path / "three"], tmp_path / "clash")
+    assert not (tmp_path / "clash").exists()

@@ -1,15 +1,17 @@
 """sublid replaces and deletes only what it wrote."""
 
+import json
 import shutil
 import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import MADE_UP, ROOT, call, made_up_corpus, run, sublid
+from runs import MADE_UP, ROOT, call, made_up_corpus, redone, run, sublid
 
 from sublid.errors import SublidError
 from sublid.io import outputs
+from sublid.io.ledger import list_files
 from sublid.io.outputs import replacing
 
 
@@ -146,3 +148,25 @@ def test_a_sweep_does_not_write_over_a_users_table(work):
     done = sublid("sweep", "--name=x", f"--work-dir={work}", "--grid=num_units=5", "--nj=1", fails=True)
     assert "sweep.csv exists" in done.stderr
     assert (work / "exp/x/sweep/sweep.csv").read_text() == "the user's"
+
+
+def test_a_run_of_the_first_release_is_taken_over_but_its_edits_are_not_lost(work):
+    """That release listed each step's files in records/, and had no ledgers."""
+    for number, ledger in enumerate(work.glob("*/x/.sublid/*.json")):
+        name = f"{ledger.parts[-4]}/{ledger.stem}"
+        if ledger.stem == "features":
+            (work / "exp/x/features/items.jsonl").write_text('["a", "list", "of", "fields"]\n')
+            ledger.write_text(json.dumps({"files": list_files(work / "exp/x/features")}))
+        if "files" in (listed := json.loads(ledger.read_text())):
+            write(
+                work,
+                [f"exp/x/records/{number}.json"],
+                json.dumps({"outputs": {name: {"files": listed["files"]}}}),
+            )
+    for path in [*work.glob("*/x/.sublid"), *work.glob("data/x/*/.sublid"), *work.glob("data/x/*/[fv]*.scp")]:
+        outputs.remove(path)
+    table, text = work / "data/x/dev/utt2lang", (work / "data/x/dev/utt2lang").read_text()
+    table.write_text(text.replace("one", "two"))
+    assert "utt2lang was changed" in run(work, "--name=x", fails=True).stderr
+    table.write_text(text)
+    assert "extract_features" in redone(run(work, "--name=x", "--stop-stage=1"))

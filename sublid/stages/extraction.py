@@ -17,6 +17,7 @@ from sublid.items import SPEED, TELEPHONE, Item, read_items, write_items
 from sublid.stages.archives import Archives
 from sublid.stages.features import IDENTITY, ITEMS, read_frontend, write_pieces
 from sublid.workflow.job import Job
+from sublid.workflow.records import record_of
 from sublid.workflow.step import Step
 
 COPIED_SECONDS = 6 * 3600  # crops and copies are made of about this much speech
@@ -40,11 +41,14 @@ def plan_tasks(step: Step, utterances: Sequence[Utterance]) -> list[Task]:
     identity = step.input("frontend", IDENTITY).read_text()
     utterances = [u if u.duration else replace(u, duration=stated_seconds(u.audio)) for u in utterances]
     share = COPIED_SECONDS / max(sum(u.duration for u in utterances if u.split != "test"), 1)
-    can_take_over = not step.call.fresh and not first_damage(step.out) and (step.out / ITEMS).exists()
+    record = None if step.call.fresh else record_of(step.out)
+    can_take_over = (
+        record and (record.step, record.version) == (step.name, step.version) and not first_damage(step.out)
+    )
     stored, tasks = read_items(step.out / ITEMS) if can_take_over else {}, []
     for utterance in utterances:
         views = _views(step, utterance, share)
-        key = digest(step.version, identity, audio_key(utterance.audio), utterance.id, views)
+        key = digest(identity, audio_key(utterance.audio), utterance.id, views)
         rows = [row for row in stored.get(utterance.id, ()) if row["key"] == key]
         tasks.append(
             Task(utterance, views, key, [Item(**row, language="", speaker="", split="") for row in rows])

@@ -53,6 +53,8 @@ def adopt_first_release(exp: Path) -> None:
             write_json(ledger_path(output), {"files": files})
     for path in records:
         path.unlink()
+    if not any((exp / "records").iterdir()):
+        (exp / "records").rmdir()
 
 
 if __name__ == "__main__":
