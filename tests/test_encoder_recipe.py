@@ -42,8 +42,8 @@ def work(tmp_path_factory):
 def test_every_system_is_built_and_the_model_describes_its_network(work):
     found = results(work / "exp/folders")["systems"]
     assert list(found)[-3:] == ["linear-units", "linear-encoder", "fusion"]
-    rows = [row for row in score_rows(work / "exp/folders") if row["system"] == "pswr-a" and row["decision"]]
-    assert np.mean([row["decision"] == row["language"] for row in rows if row["split"] == "train"]) > 0.8
+    scores, train = Archive(work / "exp/folders/scores/pswr-a"), read_data_dir(work / "data/folders/train")
+    assert np.mean([("en", "es")[scores[u.id].argmax()] == u.language for u in train if u.duration > 1]) > 0.9
     manifest = json.loads((work / "exp/folders/model/model.json").read_text())
     (frontend,) = manifest["frontends"].values()
     assert (manifest["format"], frontend["kind"], frontend["checkpoint"]) == (2, "encoder", "network")
