@@ -1,0 +1,112 @@
+"""Ready-made identification: Whisper's own posteriors, from a larger network where a smaller one is unsure."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+
+from sublid.arrays import Floats
+
+_SPEECH_RANGE = (0.25, 10.0)  # seconds, beyond which the calibration does not change
+_TYPICAL_SECONDS = 4.0
+_DOUBT, _DOUBTFUL_SCALE = 0.1, 0.3
+_LABELS_OF_LATER_WHISPERS = {"yue": "zh"}
+
+
+@dataclass(frozen=True)
+class Tier:
+    """One network of a ready-made model, and how its answer is mixed with those of the tiers below.
+
+    Attributes:
+        network: the checkpoint's name.
+        max_seconds: it hears only so much of a window, or all of it if None.
+        below: a window comes up here if the tier below gives its top label less than this.
+        max_windows: no more windows of one recording come up here.
+        weights: of the log-posteriors of each tier so far, this one last.
+        bias: [L], taken off their weighted sum.
+        exponent: that sum is scaled by the window's seconds of speech to this power.
+    """
+
+    network: str
+    max_seconds: float | None
+    below: float
+    max_windows: int | None
+    weights: Floats
+    bias: Floats
+    exponent: float
+
+    def calibrated(self, evidence: Floats, seconds: float | Floats) -> Floats:
+        """Log-posteriors [..., L] from the networks' own [..., tiers so far, L] and the seconds of speech [...]."""
+        scale = (np.clip(seconds, *_SPEECH_RANGE) / _TYPICAL_SECONDS) ** self.exponent
+        return _normalized(np.asarray(scale)[..., None] * (self.weights @ evidence - self.bias))
+
+
+def ready_made() -> tuple[list[str], dict[str, list[Tier]]]:
+    """Whisper's codes of the L labels, and the tiers of each ready-made model."""
+    return parse_models(json.loads(files(__package__).joinpath("tiers.json").read_bytes()))
+
+
+def parse_models(fitted: dict) -> tuple[list[str], dict[str, list[Tier]]]:
+    """`ready_made`, from the content of its file."""
+    return fitted["labels"], {
+        name: [Tier(**tier | {key: np.array(tier[key]) for key in ("weights", "bias")}) for tier in tiers]
+        for name, tiers in fitted["models"].items()
+    }
+
+
+def over_labels(log_posteriors: Floats, languages: Sequence[str], labels: Sequence[str]) -> Floats:
+    """A network's log-posteriors [..., its languages] as [..., labels]. Cantonese counts as Chinese."""
+    merged = np.full((*log_posteriors.shape[:-1], len(labels)), -np.inf)
+    for index, language in enumerate(languages):
+        column = labels.index(_LABELS_OF_LATER_WHISPERS.get(language, language))
+        merged[..., column] = np.logaddexp(merged[..., column], log_posteriors[..., index])
+    return merged
+
+
+class Ladder:
+    """Takes the windows of one recording up the tiers, in order of time."""
+
+    def __init__(self, tiers: Sequence[Tier]) -> None:
+        self._tiers = tiers
+        self._counts = [0] * len(tiers)
+        num_labels = len(tiers[0].bias)
+        self._found = np.full((len(tiers), num_labels), 1 / num_labels)
+
+    def climb(self, seconds: float, listen: Callable[[Tier], Floats]) -> tuple[Floats, int]:
+        """A window's calibrated log-posteriors [L], and the index of the last tier that heard it.
+
+        `seconds` is its speech, and `listen` gives a tier's network's own log-posteriors [L] for it.
+        An unsure window that finds the next tier used up takes as its prior what became of those that
+        went there. Otherwise a small network's bias would outvote them in a long recording.
+        """
+        evidence = [listen(self._tiers[0])]
+        answer = self._tiers[0].calibrated(np.array(evidence), seconds)
+        for index, tier in enumerate(self._tiers[1:], 1):
+            if np.exp(answer.max()) >= tier.below:
+                break
+            if self._counts[index] == tier.max_windows:
+                answer = _normalized(answer + np.log(self._found[index]))
+                break
+            evidence.append(listen(tier))
+            answer = tier.calibrated(np.array(evidence), seconds)
+            self._counts[index] += 1
+        self._found[1 : len(evidence)] += np.exp(answer)
+        return with_doubt(answer), len(evidence) - 1
+
+
+def with_doubt(log_posteriors: Floats) -> Floats:
+    """Mixes in a tenth of a much flatter posterior, because Whisper is sometimes very sure of a wrong relative."""
+    flat = _normalized(_DOUBTFUL_SCALE * log_posteriors)
+    return np.logaddexp(np.log1p(-_DOUBT) + log_posteriors, np.log(_DOUBT) + flat)
+
+
+def pool(log_posteriors: Floats, seconds: Floats) -> Floats:
+    """A recording's log-posteriors [L] from its windows' [W, L], weighted by their seconds of speech [W]."""
+    return _normalized(np.average(log_posteriors, axis=0, weights=seconds))
+
+
+def _normalized(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
