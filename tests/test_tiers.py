@@ -60,7 +60,8 @@ def test_the_few_windows_that_went_up_are_not_outvoted_nor_hide_a_new_language()
     ladder = Ladder(plain_tiers(4))
     answers = [climb(ladder, a=[0.6, 0.39, 0.01], b=[0.02, 0.97, 0.01])[0] for _ in range(100)]
     assert np.all(np.argmax(answers, axis=1) == 1)
-    assert climb(ladder, a=[0.19, 0.01, 0.8])[0].argmax() == 2
+    later = [climb(ladder, a=[0.28, 0.02, 0.7])[0].argmax() for _ in range(10)]
+    assert later == [2] * 10
 
 
 def test_doubt_lowers_a_sure_answer_and_keeps_the_order():

@@ -12,6 +12,7 @@ from sublid.arrays import Floats
 _SPEECH_RANGE = (0.25, 10.0)  # seconds, beyond which the calibration does not change
 _TYPICAL_SECONDS = 4.0
 _DOUBT, _DOUBTFUL_SCALE = 0.1, 0.3
+_MEMORY = 0.8  # what is left of an answer's weight one window later
 _LABELS_OF_LATER_WHISPERS = {"yue": "zh"}
 
 
@@ -71,15 +72,14 @@ class Ladder:
     def __init__(self, tiers: Sequence[Tier]) -> None:
         self._tiers = tiers
         self._counts = [0] * len(tiers)
-        num_labels = len(tiers[0].bias)
-        self._found = np.full((len(tiers), num_labels), 1 / num_labels)
+        self._recent = np.zeros(len(tiers[0].bias))
 
     def climb(self, seconds: float, listen: Callable[[Tier], Floats]) -> tuple[Floats, int]:
         """A window's calibrated log-posteriors [L], and the index of the last tier that heard it.
 
         `seconds` is its speech, and `listen` gives a tier's network's own log-posteriors [L] for it.
-        An unsure window that finds the next tier used up takes as its prior what became of those that
-        went there. Otherwise a small network's bias would outvote them in a long recording.
+        An unsure window that finds the next tier used up takes the recent answers as its prior. Otherwise
+        a small network's bias would outvote the few windows of a long recording that went up.
         """
         evidence = [listen(self._tiers[0])]
         answer = self._tiers[0].calibrated(np.array(evidence), seconds)
@@ -87,13 +87,14 @@ class Ladder:
             if np.exp(answer.max()) >= tier.below:
                 break
             if self._counts[index] == tier.max_windows:
-                answer = _normalized(answer + np.log(self._found[index]))
+                answer = _normalized(answer + np.log(self._recent + 1 / len(answer)))
                 break
             evidence.append(listen(tier))
             answer = tier.calibrated(np.array(evidence), seconds)
             self._counts[index] += 1
-        self._found[1 : len(evidence)] += np.exp(answer)
-        return with_doubt(answer), len(evidence) - 1
+        answer = with_doubt(answer)
+        self._recent = _MEMORY * self._recent + np.exp(answer)
+        return answer, len(evidence) - 1
 
 
 def with_doubt(log_posteriors: Floats) -> Floats:
