@@ -16,7 +16,8 @@ import numpy as np
 import soundfile
 
 from benchmarks import kaldi
-from benchmarks.timing import execute, time_command
+from benchmarks.timing import time_command, timed_output
+from benchmarks.whisper_peer import whisper_command
 from sublid.errors import reported
 from sublid.io.archive import Archive
 from sublid.io.audio import Source, stream_audio
@@ -25,16 +26,6 @@ from sublid.telemetry import switch_off_telemetry
 
 Rows = list[dict[str, str]]
 
-_WHISPER = """
-import sys
-from faster_whisper import WhisperModel, decode_audio
-
-model = WhisperModel(sys.argv[1], compute_type="int8", cpu_threads=1)
-with open(sys.argv[2], "w") as answers:
-    for path in sys.argv[4:]:
-        ranked = [name for name, _ in model.detect_language(decode_audio(path))[2]]
-        print(next(name for name in ranked if name in sys.argv[3].split(",")), file=answers)
-"""
 _FEATURES = """
 compute-mfcc-feats --sample-frequency=8000 --frame-length=20 --high-freq=3700 --num-ceps=7 scp:wav.scp ark:mfcc
 compute-vad --vad-energy-threshold=5.5 --vad-energy-mean-scale=0.5 ark:mfcc ark:vad
@@ -56,28 +47,11 @@ _EXTRACTION = "ivector-extract extractor scp:all.scp scp:posteriors.scp ark,scp:
 
 
 def whisper(rows: Rows, model: Path, folder: Path) -> None:
-    converter = Path(sys.executable).with_name("ct2-transformers-converter")
-    options = [
-        "--quantization",
-        "int8",
-        "--copy_files",
-        "tokenizer.json",
-        "--output_dir",
-        str(folder / "whisper"),
-    ]
-    execute(converter, "--model", "openai/whisper-base", *options)
     truth, paths = [row["language"].partition("-")[0] for row in rows], [row["path"] for row in rows]
-    theirs = [
-        sys.executable,
-        "-c",
-        _WHISPER,
-        str(folder / "whisper"),
-        str(folder / "answers"),
-        ",".join(set(truth)),
-    ]
+    theirs = whisper_command("base", folder, set(truth))
     ours = [sys.executable, "-m", "sublid.cli", "identify", "--model", str(model), "--nj", "1"]
-    their_seconds, our_seconds = time_command(*theirs, *paths), time_command(*ours, *paths)
-    accuracy = np.mean(np.array((folder / "answers").read_text().split()) == truth)
+    (answers, their_seconds), our_seconds = timed_output(*theirs, *paths), time_command(*ours, *paths)
+    accuracy = np.mean(np.array([line.split("\t")[1] for line in answers.splitlines()]) == truth)
     print(f"faster-whisper base, int8: {accuracy:.1%} of {len(rows)} clips in {their_seconds:.1f} s of CPU")
     print(f"sublid identify: {our_seconds:.1f} s of CPU, {their_seconds / our_seconds:.1f} times as fast")
     clip = min(paths[:50], key=lambda path: abs(soundfile.info(path).duration - 5))

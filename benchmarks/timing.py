@@ -85,14 +85,18 @@ def execute(*command: str | Path) -> str:
 
 
 def time_command(*command: str | Path) -> float:
-    """The CPU seconds of a process and its children. One that had kernels to compile is run again."""
+    return timed_output(*command)[1]
+
+
+def timed_output(*command: str | Path) -> tuple[str, float]:
+    """What a process prints, and its and its children's CPU seconds. One that had kernels to compile is run again."""
     cached = Path(os.environ.get("NUMBA_CACHE_DIR", ROOT / "sublid"))
     for _ in range(2):
         started, before = time.time(), _children_cpu()
-        execute(*command)
+        output = execute(*command)
         if all(path.stat().st_mtime < started for path in cached.rglob("*.nbc")):
             break
-    return _children_cpu() - before
+    return output, _children_cpu() - before
 
 
 def time_step(run: Job, step: str, inputs: str, out: str) -> float:

@@ -12,7 +12,7 @@ from sublid.backends.tiers import Tier, over_labels
 from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.mel import SAMPLE_RATE
-from sublid.encoder.windows import FRAME_SECONDS, Window, find_windows
+from sublid.encoder.windows import FRAME_SECONDS, FrameWindow, find_windows
 from sublid.features.speech import detect_speech
 from sublid.io.audio import stream_audio
 from sublid.io.source import Source
@@ -76,7 +76,7 @@ def _encoder(network: str) -> Encoder:
 
 
 @lru_cache(maxsize=1)
-def clip_windows(clip: Clip) -> tuple[Floats, list[Window]]:
+def clip_windows(clip: Clip) -> tuple[Floats, list[FrameWindow]]:
     samples = np.concatenate(list(stream_audio(Source(str(clip.path)), SAMPLE_RATE)))
     if clip.cut:
         length = clip.cut * SAMPLE_RATE

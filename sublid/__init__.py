@@ -1,9 +1,10 @@
-"""Spoken language identification: `sublid.load(model_folder).identify(path)`."""
+"""Spoken language identification: `sublid.load().identify(path)`."""
 
 import os
 from typing import TYPE_CHECKING
 
 from sublid.errors import SublidError
+from sublid.models.names import DEFAULT_MODEL
 from sublid.telemetry import switch_off_telemetry
 
 if TYPE_CHECKING:
@@ -14,8 +15,8 @@ __all__ = ["SublidError", "load"]
 switch_off_telemetry()
 
 
-def load(folder: str | os.PathLike[str]) -> "Model":
-    """Opens a packed model, such as exp/NAME/model."""
+def load(model: str | os.PathLike[str] = DEFAULT_MODEL) -> "Model":
+    """Opens the ready-made model fast, balanced or best, which is downloaded on first use, or a model's folder."""
     from sublid.model import Model
 
-    return Model(folder)
+    return Model(model)

@@ -13,4 +13,5 @@ class Row(NamedTuple):
 FRONTENDS = {
     "mfcc": Row("sublid.features.mfcc_frontend:MfccFrontend"),
     "encoder": Row("sublid.encoder.frontend:EncoderFrontend", embeds=True),
+    "ready-made": Row("sublid.encoder.tiered:TieredFrontend", embeds=True),
 }

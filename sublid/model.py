@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,10 @@ from sublid.errors import SublidError
 from sublid.features.frontend import Frontend, Piece, open_frontend
 from sublid.io.audio import stream_audio, stream_samples
 from sublid.io.source import Source
+from sublid.languages import find_label
 from sublid.models.manifest import damaged, read_manifest
+from sublid.models.names import DEFAULT_MODEL
+from sublid.models.ready_made import find_model
 from sublid.systems.decisions import Decider
 from sublid.systems.names import FUSION, main_system
 from sublid.systems.parts import Parts
@@ -51,8 +53,8 @@ class Identification:
 class Model:
     """`languages` is in the order of all score vectors. Files are read when they are first needed."""
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).absolute()
+    def __init__(self, folder: str | os.PathLike[str] = DEFAULT_MODEL) -> None:
+        self.folder = find_model(folder)
         self.manifest = read_manifest(self.folder)
         if len(self.manifest.tiers) != 1:
             raise SublidError(f"{folder} has several tiers, which this sublid cannot use; upgrade sublid")
@@ -88,10 +90,11 @@ class Model:
         allowed = np.flatnonzero(np.isfinite(log_priors))
         names = [self.languages[number] for number in allowed]
         listener, pool, glimpses = self._listener([system]), Pool(), list[Glimpse]()
+        glancing = self.parts.frontend.for_recording()
         for piece in self._voiced(self._stream(audio, sample_rate, channel), channel=channel):
             pool.add(listener.score(piece))
             if timeline:
-                glimpses += self._glimpses(piece, system, channel)
+                glimpses += self._glimpses(glancing, piece, system, channel)
         reason = reason_for_no_answer(pool.speech_seconds, pool.novelty, force)
         if reason not in (None, UNKNOWN_LANGUAGE):
             return Identification(None, None, pool.speech_seconds, reason, [] if timeline else None)
@@ -135,12 +138,11 @@ class Model:
 
     def log_priors(self, languages: Sequence[str] | None, priors: Mapping[str, float] | None) -> Floats:
         """Minus infinity for the languages that are ruled out."""
-        priors = priors or {}
-        for language in (*(languages or ()), *priors):
-            if language not in self.languages:
-                raise SublidError(
-                    f"the model has no language '{language}'; it has {', '.join(self.languages)}"
-                )
+        priors = {find_label(name, self.languages): weight for name, weight in (priors or {}).items()}
+        languages = [
+            find_label(name, self.languages)
+            for name in ([languages] if isinstance(languages, str) else languages or ())
+        ]
         weights = np.array(
             [priors.get(name, 1.0) * (name in (languages or self.languages)) for name in self.languages]
         )
@@ -181,9 +183,10 @@ class Model:
         frontend = self.parts.frontend
         return filter(frontend.has_voice, frontend.pieces(blocks, channel=channel))
 
-    def _glimpses(self, piece: Piece, system: str, channel: int | None) -> Iterator[Glimpse]:
+    def _glimpses(
+        self, frontend: Frontend, piece: Piece, system: str, channel: int | None
+    ) -> Iterator[Glimpse]:
         """The times and log posteriors of short windows of a piece, each heard alone, which can place a turn."""
-        frontend = self.parts.frontend
         assert piece.samples is not None
         for short in filter(
             frontend.has_voice, frontend.pieces([piece.samples], _TIMELINE_SECONDS, piece.first, channel)

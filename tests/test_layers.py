@@ -39,8 +39,10 @@ def test_neither_modules_nor_packages_import_each_other_in_a_circle():
     assert order.index("systems") < order.index("workflow") < order.index("stages") < order.index("training")
 
 
-def test_only_its_own_folder_knows_the_encoder():
+def test_only_the_ready_made_models_know_the_encoder():
     outside = {
         name for name, imported in imports() if any(each.startswith("sublid.encoder.") for each in imported)
     }
-    assert {name for name in outside if not name.startswith("sublid.encoder.")} == set()
+    assert {name for name in outside if not name.startswith("sublid.encoder.")} == {
+        "sublid.models.ready_made"
+    }

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
 import numpy as np
@@ -51,10 +51,13 @@ def ready_made() -> tuple[list[str], dict[str, list[Tier]]]:
 
 def parse_models(fitted: dict) -> tuple[list[str], dict[str, list[Tier]]]:
     """`ready_made`, from the content of its file."""
-    return fitted["labels"], {
-        name: [Tier(**tier | {key: np.array(tier[key]) for key in ("weights", "bias")}) for tier in tiers]
-        for name, tiers in fitted["models"].items()
-    }
+    return fitted["labels"], {name: list(map(parse_tier, tiers)) for name, tiers in fitted["models"].items()}
+
+
+def parse_tier(stored: dict) -> Tier:
+    return replace(
+        Tier(**stored), weights=np.array(stored["weights"], float), bias=np.array(stored["bias"], float)
+    )
 
 
 def over_labels(log_posteriors: Floats, languages: Sequence[str], labels: Sequence[str]) -> Floats:

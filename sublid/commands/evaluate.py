@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sublid.arrays import Floats
-from sublid.commands.shared import add_model_options, in_order, open_model
+from sublid.commands.shared import add_job_option, add_model_option, in_order, open_model
 from sublid.config.recipes import parse_assignments
 from sublid.config.settings import Settings, make_settings
 from sublid.corpus.inspection import inspect_audio
@@ -27,6 +27,7 @@ from sublid.features.views import Audio, Views, views_of, whole_item
 from sublid.io.outputs import Output
 from sublid.io.store import load_arrays, save_json
 from sublid.items import Item
+from sublid.languages import matching_labels
 from sublid.models.manifest import MARKS
 from sublid.stages.corpora import read_corpus
 from sublid.systems.windows import reason_for_no_answer
@@ -36,7 +37,8 @@ _HEARD = "the model learnt from it"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
+    add_model_option(parser)
+    add_job_option(parser)
     parser.add_argument(
         "--corpus", required=True, metavar="PATH", help="all of it is used, or its test set if it names one"
     )
@@ -52,8 +54,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @cache
-def _marks(folder: str) -> Marks | None:
-    return load_arrays(Path(folder, MARKS), Marks) if Path(folder, MARKS).exists() else None
+def _marks(name: str) -> Marks | None:
+    path = open_model(name).folder / MARKS
+    return load_arrays(path, Marks) if path.exists() else None
 
 
 def _score(
@@ -90,17 +93,23 @@ def run(args: argparse.Namespace) -> int:
         )
         warnings = reader_notes(Path(scratch, "corpus"))
     listed = [utterance for utterance in listed if utterance.split == "test"] or listed
+    labels = {
+        name: matching_labels(name, model.languages) for name in {utterance.language for utterance in listed}
+    }
+    listed = [
+        replace(u, language=labels[u.language][0]) if len(labels[u.language]) == 1 else u for u in listed
+    ]
     utterances = [utterance for utterance in listed if utterance.language in model.languages]
     if others := sorted({utterance.language for utterance in listed} - set(model.languages)):
         warnings.append(
             f"The model has no {', '.join(others)}, so {len(listed) - len(utterances)} utterances are left out."
         )
     marks, total = _marks(args.model), len(utterances)
-    if not marks:
+    if not marks and not model.manifest.files:  # format 1
         warnings.append(
             "This model has no marks of its training speech. If some of that is here, the results overstate accuracy."
         )
-    elif not args.new_speakers:
+    elif marks and not args.new_speakers:
         utterances = [utterance for utterance in utterances if not marks.has_speaker(utterance.speaker)]
     if len(utterances) < total:
         warnings.append(

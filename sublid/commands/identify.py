@@ -5,7 +5,14 @@ import json
 from dataclasses import asdict
 from functools import partial
 
-from sublid.commands.shared import add_audio_options, add_model_options, audio_paths, in_order, open_model
+from sublid.commands.shared import (
+    add_audio_options,
+    add_job_option,
+    add_model_option,
+    audio_paths,
+    in_order,
+    open_model,
+)
 from sublid.io.source import AudioError
 from sublid.model import Identification
 
@@ -27,7 +34,8 @@ def _names(text: str) -> list[str]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
+    add_model_option(parser)
+    add_job_option(parser)
     add_audio_options(parser)
     parser.add_argument("--system", metavar="NAME", help="default: fusion, or the model's first system")
     parser.add_argument("--json", action="store_true", help="print one JSON object an input")
@@ -64,10 +72,10 @@ def _text(path: str, found: Identification) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
+    paths, args.inputs, status = audio_paths(args.inputs), None, 0
     model = open_model(args.model)
     model.choose_system(args.system)
     model.log_priors(args.languages, args.priors)
-    paths, args.inputs, status = audio_paths(args.inputs), None, 0
     for path, found in zip(paths, in_order(partial(_identify, args), paths, args.nj)):
         fields = {name: value for name, value in asdict(found).items() if name != "spans" or args.timeline}
         print(json.dumps({"path": path, **fields}) if args.json else _text(path, found), flush=True)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from sublid.errors import SublidError
 from sublid.io.audio import find_audio
 from sublid.model import Model
+from sublid.models.names import DEFAULT_MODEL, READY_MADE
 from sublid.workflow import processes
 
 T = TypeVar("T")
@@ -18,10 +19,12 @@ _INPUTS_PER_JOB = 16  # fewer do not repay a worker's start
 open_model = cache(Model)
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", required=True, metavar="DIR", help="a packed model, such as exp/NAME/model"
-    )
+def add_model_option(parser: argparse.ArgumentParser) -> None:
+    about = f"{', '.join(READY_MADE)} or a model's folder, such as exp/NAME/model (default: {DEFAULT_MODEL})"
+    parser.add_argument("--model", default=DEFAULT_MODEL, metavar="NAME|DIR", help=about)
+
+
+def add_job_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--nj",
         type=processes.job_count,

@@ -5,14 +5,17 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from sublid.commands.shared import add_audio_options, add_model_options, audio_paths, in_order, open_model
+from sublid.commands.shared import add_audio_options, add_job_option, audio_paths, in_order, open_model
 from sublid.errors import SublidError
 from sublid.io.source import AudioError
 from sublid.io.transcripts import ctm_text, textgrid_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
+    parser.add_argument(
+        "--model", required=True, metavar="DIR", help="a trained model, such as exp/NAME/model"
+    )
+    add_job_option(parser)
     add_audio_options(parser)
     parser.add_argument("--format", choices=("ctm", "textgrid"), default="ctm")
     parser.add_argument(

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from sublid.encoder.origin import Origin, find_origin, is_downloaded
 from sublid.errors import SublidError
+from sublid.io.paths import cache_folder
 
 _VERSION = 1  # of the conversion; it changes when a checkpoint would give another network
 
@@ -18,7 +19,7 @@ def cached_network(name_or_folder: str) -> Path:
     Once it is there, nothing is imported, written or asked of the hub.
     """
     origin = find_origin(name_or_folder)
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sublid" / "networks"
+    folder = cache_folder() / "networks"
     path = folder / quote(f"{origin.name.replace('/', '--')}@{origin.revision}.{_VERSION}.onnx", safe="@")
     if not path.is_file():
         try:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sublid.arrays import Bools, Floats, Ints
+from sublid.arrays import Bools, Floats
 from sublid.encoder.mel import SHIFT, levelled_log_mel
 from sublid.encoder.network import METADATA_KEY, open_session
-from sublid.encoder.windows import Window, find_windows
+from sublid.encoder.windows import FrameWindow, find_windows
 from sublid.errors import SublidError
 
 
@@ -23,7 +23,7 @@ class Encoded:
     covered: Bools  # [T]: in some window, as all speech is
     pooled: Floats  # [W, P] float32, laid out as `Encoder.layout` says
     seconds: Floats  # [W] float32: the speech in each window, above 0
-    windows: list[Ints]  # the numbers of each window's frames
+    windows: list[FrameWindow]
 
 
 class Encoder:
@@ -65,18 +65,18 @@ class Encoder:
             covered=np.zeros(length, dtype=bool),
             pooled=np.zeros((len(windows), sum(self.blocks)), dtype=np.float32),
             seconds=np.array([window.seconds for window in windows], dtype=np.float32),
-            windows=[window.frames for window in windows],
+            windows=windows,
         )
         for index, window in enumerate(windows):
             encoded.frames[window.frames], encoded.pooled[index] = self._run(samples, window)
             encoded.covered[window.frames] = True
         return encoded
 
-    def encode_window(self, samples: Floats, window: Window) -> Floats:
+    def encode_window(self, samples: Floats, window: FrameWindow) -> Floats:
         """The pooled row [P] of one of `find_windows`' windows of these samples, or of its `first` seconds."""
         return self._run(samples, window)[1]
 
-    def _run(self, samples: Floats, window: Window) -> list[Floats]:
+    def _run(self, samples: Floats, window: FrameWindow) -> list[Floats]:
         inputs = {
             "mel": levelled_log_mel(samples, window.frames, self._num_mels),
             "pooling": (window.shares / window.shares.sum()).astype(np.float32),

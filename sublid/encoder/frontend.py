@@ -75,17 +75,10 @@ class EncoderFrontend(Frontend):
         return self.encoder.encode(samples, detect_speech(samples, self.sample_rate))
 
     def analyse(self, samples: Floats) -> tuple[Floats, Bools, list[Window]]:
-        encoded, shift, num_labels = self._encode(samples), self.frame_shift, len(self.encoder.languages)
+        encoded, num_labels = self._encode(samples), len(self.encoder.languages)
         frames = (encoded.frames - self._projection.mean) @ self._projection.axes
         windows = [
-            Window(
-                int(times[0]) * shift,
-                int(times[-1] + 1) * shift,
-                len(times) * shift,
-                float(seconds),
-                row[:-num_labels],
-                row[-num_labels:],
-            )
-            for times, seconds, row in zip(encoded.windows, encoded.seconds, encoded.pooled)
+            Window(*window.extent, float(seconds), row[:-num_labels], row[-num_labels:])
+            for window, seconds, row in zip(encoded.windows, encoded.seconds, encoded.pooled)
         ]
         return frames, encoded.covered, windows

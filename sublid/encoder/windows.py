@@ -14,7 +14,7 @@ FRAME_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
-class Window:
+class FrameWindow:
     """The numbers [T] of some of a piece's frames of 20 ms, in order, and the share of speech in each."""
 
     frames: Ints
@@ -25,16 +25,25 @@ class Window:
         """Of speech."""
         return float(FRAME_SECONDS * self.shares.sum())
 
-    def first(self, seconds: float) -> "Window":
+    @property
+    def extent(self) -> tuple[float, float, float]:
+        """Its start and end, and the length of its frames, in seconds."""
+        return (
+            int(self.frames[0]) * FRAME_SECONDS,
+            int(self.frames[-1] + 1) * FRAME_SECONDS,
+            len(self.frames) * FRAME_SECONDS,
+        )
+
+    def first(self, seconds: float) -> "FrameWindow":
         """At most so many seconds of the window, but never less than reaches its first speech."""
         length = max(round(seconds / FRAME_SECONDS), int(np.argmax(self.shares > 0)) + 1)
-        return Window(self.frames[:length], self.shares[:length])
+        return FrameWindow(self.frames[:length], self.shares[:length])
 
 
-def find_windows(speech: Bools) -> list[Window]:
+def find_windows(speech: Bools) -> list[FrameWindow]:
     """The windows of a piece, from its speech flags every 10 ms."""
     shares = speech[: len(speech) // 2 * 2].reshape(-1, 2).mean(axis=1)
-    return [Window(frames, shares[frames]) for frames in speech_windows(shares > 0)]
+    return [FrameWindow(frames, shares[frames]) for frames in speech_windows(shares > 0)]
 
 
 def speech_windows(speech: Bools) -> list[Ints]:

@@ -9,7 +9,7 @@ from sublid.model import Model
 
 _EXAMPLE_SECONDS = 5
 _MOST_TIERS = 3
-_SEGMENT_RATE = 10.0  # for a model without sub-word units
+_SEGMENT_RATE = 10.0  # for a model of phones alone
 
 
 def make_example(model: Model, utterances: Sequence[Utterance], allow_pipes: bool) -> Example | None:
@@ -20,6 +20,9 @@ def make_example(model: Model, utterances: Sequence[Utterance], allow_pipes: boo
     for utterance in utterances[:20]:
         samples = opening(utterance, _EXAMPLE_SECONDS, frontend.sample_rate, allow_pipes)
         for piece in (piece for piece in frontend.pieces([samples]) if piece.windows):
+            if not model.tokenizers:
+                tiers = {"windows": [(window.start, window.end, "") for window in piece.windows]}
+                return Example(samples, frontend.sample_rate, utterance.id, tiers)
             rate = next((t.segment_rate for t in model.tokenizers if t.segment_rate), _SEGMENT_RATE)
             ends = segment_at_rate(
                 frontend.prepare(piece.frames, piece.speech).static, rate, frontend.frame_shift

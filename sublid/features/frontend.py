@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -79,6 +79,9 @@ class Frontend(ABC):
     shift: int
     overlap = 0  # the samples that neighbouring frames share
     keeps_silence = False
+    labels: Sequence[
+        str
+    ] = ()  # the languages of its windows' log-posteriors, if those can be used as they are
     copies: ClassVar[tuple[str, ...]] = ()  # the perturbed views that training gains from
     block_seconds: ClassVar[float] = 900  # of audio in one shard
     reading_keys: ClassVar[tuple[str, ...]] = ()  # the keys of the description that only `prepare` uses
@@ -123,6 +126,10 @@ class Frontend(ABC):
     def in_band(self, samples: Floats) -> Floats:
         """The samples in the band that the models know."""
         return telephone_band(samples, self.sample_rate) if self.telephone else samples
+
+    def for_recording(self) -> Self:
+        """The front end for several calls of `pieces` on one recording, if it rations its work by recording."""
+        return self
 
     def pieces(
         self,

@@ -28,3 +28,7 @@ def repoint_indexes(indexes: Iterable[Path], old: Path, new: Path) -> None:
             partial = index.with_name(f".partial.{index.name}")
             partial.write_bytes(changed)
             partial.replace(index)
+
+
+def cache_folder() -> Path:
+    return absolute(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sublid"

@@ -8,16 +8,21 @@ import numpy as np
 
 from sublid.arrays import Floats
 from sublid.backends.bias import sum_branches
-from sublid.backends.calibration import Calibration
+from sublid.backends.calibration import Calibration, log_softmax
 from sublid.backends.gaussian import GaussianClassifier
 from sublid.backends.neural import NeuralClassifier
 from sublid.systems.names import FUSION
 from sublid.systems.parts import Parts
 
+GIVEN = "given"
+
 
 @dataclass(frozen=True)
 class System:
-    """A scorer's name and a classifier; an empty classifier is the maximum-likelihood one."""
+    """A scorer's name and a classifier; an empty classifier is the maximum-likelihood one.
+
+    With GIVEN, the scores are log-posteriors already.
+    """
 
     name: str
     scorer: str
@@ -47,7 +52,10 @@ class Decider:
     def log_posteriors(self, name: str, raw: Mapping[str, Floats], seconds: Floats) -> Floats:
         """[n, N], from raw scores [n, M N] by their scorers' names and the seconds of speech [n]."""
         parts = self._parts
-        if name != FUSION and (classifier := self._systems[name].classifier):
+        classifier = "" if name == FUSION else self._systems[name].classifier
+        if classifier == GIVEN:
+            return log_softmax(raw[self._systems[name].scorer])
+        if classifier:
             kind: type[Classifier] = NeuralClassifier if classifier == "mlp" else GaussianClassifier
             scores = [parts.arrays(f"classifiers/{name}.npz", kind).scores(raw[self._systems[name].scorer])]
         else:

@@ -38,4 +38,5 @@ SCORERS = {
     "swrlm-lexicon": Row(f"{_HERE}.outlook:LexiconLm", SUBWORD, "one"),
     "linear-units": Row(f"{_HERE}.linear:UnitLinear", SUBWORD, "pooled"),
     "linear-encoder": Row(f"{_HERE}.linear:EmbeddingLinear", SUBWORD, "embeddings"),
+    "ready-made": Row(f"{_HERE}.labels:OwnLabels", SUBWORD, "embeddings"),
 }

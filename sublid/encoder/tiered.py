@@ -1,0 +1,109 @@
+"""The front end of the ready-made models: Whisper's own posteriors, from a larger network where a smaller is unsure."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from sublid.arrays import Bools, Floats
+from sublid.backends.tiers import Ladder, Tier, over_labels, parse_tier, ready_made
+from sublid.encoder.cache import cached_network
+from sublid.encoder.encoder import Encoder
+from sublid.encoder.mel import SAMPLE_RATE, SHIFT
+from sublid.encoder.origin import find_origin
+from sublid.encoder.windows import FrameWindow, find_windows
+from sublid.features.frontend import Description, Frontend, Piece, Window
+from sublid.features.speech import detect_speech
+
+_ISO_CODES = {"jw": "jv"}  # Whisper's own code for Javanese is in no standard
+
+
+class TieredFrontend(Frontend):
+    """A window's embedding is the first network's, and its log-posteriors are calibrated, over `labels`.
+
+    It has no frames to speak of: each is the share of speech in its 20 ms.
+    """
+
+    sample_rate, shift, streams = SAMPLE_RATE, 2 * SHIFT, [1]
+    block_seconds = 120
+
+    def __init__(self, description: Description, folder: Path) -> None:
+        super().__init__(description, folder)
+        self.labels = description["labels"]
+        self._tiers = [parse_tier(tier) for tier in description["tiers"]]
+        self._encoders: dict[str, Encoder] = {}
+        self._ladder: Ladder | None = None
+
+    @staticmethod
+    def ready_made_labels() -> list[str]:
+        return [_ISO_CODES.get(code, code) for code in ready_made()[0]]
+
+    @classmethod
+    def ready_made(cls, name: str) -> tuple[Description, dict[str, Path]]:
+        """A ready-made model's description, and by their names in its folder the networks, made if need be."""
+        models = ready_made()[1]
+        origins = {tier.network: find_origin(tier.network) for tier in models[name]}
+        tiers = [
+            {key: np.asarray(value).tolist() for key, value in asdict(tier).items()} for tier in models[name]
+        ]
+        description = {
+            "labels": cls.ready_made_labels(),
+            "networks": {
+                size: {"checkpoint": origin.name, "revision": origin.revision}
+                for size, origin in origins.items()
+            },
+            "tiers": tiers,
+        }
+        return description, {f"{size}.onnx": cached_network(size) for size in origins}
+
+    def embedding_blocks(self, size: int) -> Sequence[int]:
+        return self._encoder(self._tiers[0]).blocks[:-1]
+
+    def for_recording(self) -> Self:
+        if self._ladder:
+            return self
+        own = copy.copy(self)
+        own._ladder = Ladder(self._tiers)
+        return own
+
+    def pieces(self, *arguments: Any, **options: Any) -> Iterator[Piece]:
+        return Frontend.pieces(self.for_recording(), *arguments, **options)
+
+    def analyse(self, samples: Floats) -> tuple[Floats, Bools, list[Window]]:
+        length = len(samples) // self.shift
+        frames, covered, windows = np.zeros((length, 1), np.float32), np.zeros(length, bool), []
+        for window in find_windows(detect_speech(samples, self.sample_rate)[: 2 * length]):
+            frames[window.frames, 0], covered[window.frames] = window.shares, True
+            windows.append(Window(*window.extent, window.seconds, *self._hear(samples, window)))
+        return frames, covered, windows
+
+    def _hear(self, samples: Floats, window: FrameWindow) -> tuple[Floats, Floats]:
+        """The window's embedding and log-posteriors."""
+        embeddings = []
+
+        def listen(tier: Tier) -> Floats:
+            encoder = self._encoder(tier)
+            row = encoder.encode_window(
+                samples, window.first(tier.max_seconds) if tier.max_seconds else window
+            )
+            embedding, own = np.split(row, [-len(encoder.languages)])
+            embeddings.append(embedding)
+            return over_labels(own, encoder.languages, self._codes)
+
+        log_posteriors, _ = (self._ladder or Ladder(self._tiers)).climb(window.seconds, listen)
+        return embeddings[0], log_posteriors.astype(np.float32)
+
+    @cached_property
+    def _codes(self) -> list[str]:
+        whispers = {code: own for own, code in _ISO_CODES.items()}
+        return [whispers.get(label, label) for label in self.labels]
+
+    def _encoder(self, tier: Tier) -> Encoder:
+        """A network is loaded when the first window reaches it."""
+        if tier.network not in self._encoders:
+            self._encoders[tier.network] = Encoder(self.folder / f"{tier.network}.onnx")
+        return self._encoders[tier.network]
