@@ -102,6 +102,12 @@ def test_a_corpus_in_the_runs_own_data_folder_is_refused_untouched(tmp_path):
     assert not (tmp_path / "exp").exists()
 
 
+def test_nor_does_a_run_that_had_no_corpus_take_one_in_its_data_folder(tmp_path):
+    run(tmp_path, "--recipe=folders", fails=True)
+    corpus = made_up_corpus(tmp_path / "data/folders", speakers=1, clips=1)
+    assert "--name" in run(tmp_path, "--name=folders", f"--corpus={corpus}", fails=True).stderr
+
+
 @pytest.mark.parametrize("name", ["data/demo/train/wav.scp", "exp/demo/model/final.mdl", "exp/demo/run.json"])
 def test_a_run_does_not_start_in_someone_elses_folders(tmp_path, name):
     write(tmp_path, [name], "{}")

@@ -14,7 +14,7 @@ from sublid.io.text import escape, read_fields
 
 # By file name, then by key: the rest of each of that key's lines. Only a CTM has several lines a key.
 Tables = dict[str, dict[str, list[str]]]
-GAPPED = (PHONES, "spk2name", "reco2channel", "text")  # the tables that need no line for some keys
+GAPPED = (PHONES, "spk2name", "reco2channel")  # the tables that need no line for some keys
 
 
 def keyed_by(name: str) -> str:
@@ -196,7 +196,7 @@ def combine_data_dirs(folders: Sequence[Path], out_dir: Path) -> list[str]:
     for name in sorted({name for tables in parts for name in tables} - {"spk2utt"}):
         if (
             lacking := [folder for folder, tables in zip(folders, parts) if name not in tables]
-        ) and name not in GAPPED:
+        ) and name not in (*GAPPED, "text"):
             if name in ("wav.scp", "utt2lang"):
                 raise SublidError(f"{lacking[0]} has no {name}, and another of the directories has; add it")
             notes.append(f"left out {name}, which {lacking[0]} does not have")

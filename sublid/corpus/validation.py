@@ -62,7 +62,7 @@ def _key_problems(tables: Tables) -> Iterator[str]:
         kind = keyed_by(name)
         if extra := table.keys() - expected[kind]:
             yield f"{name} has {len(extra)} unknown {kind}(s), such as {min(extra)}"
-        if (missing := expected[kind] - table.keys()) and (name not in GAPPED or name == "text"):
+        if (missing := expected[kind] - table.keys()) and name not in GAPPED:
             yield f"{name} lacks {len(missing)} {kind}(s), such as {min(missing)}"
     if not in_speaker_order(tables["utt2spk"]):
         yield "utt2spk is not in speaker order; each id should start with its speaker and '-'"

@@ -10,6 +10,7 @@ from sublid.errors import SublidError
 from sublid.features.frontend import Description
 from sublid.io.store import load_json, save_json
 from sublid.models.format_1 import migrate_format_1
+from sublid.models.names import READY_MADE
 from sublid.systems.decisions import System
 from sublid.systems.scorers.base import Scorer, make_scorer
 from sublid.systems.tokenizers import Tokenizer
@@ -57,7 +58,8 @@ def read_manifest(folder: Path) -> Manifest:
     """Reads any released format, and checks that the model's files are there and whole."""
     if not (folder / MANIFEST).is_file():
         raise SublidError(
-            f"{folder} is not a model: it has no {MANIFEST}. A run's model is in exp/NAME/model"
+            f"{folder} is not a model: it has no {MANIFEST}. A run's model is in exp/NAME/model, "
+            f"and the ready-made ones are {', '.join(READY_MADE)}"
         )
     stored = load_json(folder / MANIFEST)
     try:

@@ -19,13 +19,13 @@ def claim(exp: Path, corpus: str) -> None:
     """Creates the folder of a new run, unless it or the run's data folder holds something else."""
     exp = absolute(exp)
     memory = read_json(exp / "run.json")
-    if isinstance(memory, dict) and {"recipe", "overrides", "settings"} <= memory.keys():
-        return
-    for folder in (data_folder(exp), exp):
-        if corpus and Path(corpus).resolve().is_relative_to(folder.resolve()):
+    is_run = isinstance(memory, dict) and {"recipe", "corpus", "overrides", "settings"} <= memory.keys()
+    for folder in (data_folder(exp), exp) if corpus and not (is_run and memory["corpus"]) else ():
+        if Path(corpus).resolve().is_relative_to(folder.resolve()):
             raise SublidError(
                 f"the corpus {corpus} is in {folder}, where the run '{exp.name}' would write; choose another --name"
             )
+    for folder in () if is_run else (data_folder(exp), exp):
         for entry in sorted(folder.glob("[!.]*")) if folder.is_dir() else filter(Path.exists, [folder]):
             if not read_ledger(entry):
                 raise SublidError(
