@@ -61,12 +61,13 @@ def checkout(tmp_path_factory):
             "clip.wav",
         ):
             write_audio(folder / path, samples, 16000)
+    write_audio(folder / "clip.mp3", samples, 16000, "MP3")
     assert follow(PAGES[0], folder)
     return folder
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("name", ["recipes", "steps", "files", "usage", "extending"])
+@pytest.mark.parametrize("name", ["recipes", "ready-made", "steps", "files", "usage", "extending"])
 def test_a_pages_commands_work(checkout, name):
     assert follow(ROOT / "docs" / f"{name}.md", checkout)
 
