@@ -125,14 +125,13 @@ def identify(tiers: Sequence[Tier], clip: Clip, outputs: WindowOutputs) -> tuple
 
 
 def summary(models: Mapping[str, Sequence[Tier]], clips: Sequence[Clip], outputs: WindowOutputs) -> str:
-    """Cells of a table, in percent, given the tiers to use for the clips of each language."""
+    """Cells of a table, given the tiers to use for the clips of each language."""
     posteriors, reached = zip(*(identify(models[clip.language], clip, outputs) for clip in clips))
     truth = np.array([outputs.labels.index(clip.language) for clip in clips])
     tops = np.max(posteriors, axis=1)
     right, sure, last = (np.argmax(posteriors, axis=1) == truth) & (tops > 0), tops >= 0.9, np.hstack(reached)
     rising = " / ".join(f"{100 * np.mean(last >= tier):.0f}" for tier in range(1, int(last.max()) + 1))
-    shares = (right.mean(), sure.mean(), right[sure].mean())
-    return " | ".join([str(len(clips)), *(f"{100 * share:.1f}" for share in shares), rising])
+    return f"{len(clips)} | {100 * right.mean():.1f} | {right[sure].sum()} of {sure.sum()} | {rising}"
 
 
 def main() -> None:
@@ -149,7 +148,7 @@ def main() -> None:
     fitted = {"labels": outputs.labels, "models": {name: list(map(asdict, models[name])) for name in models}}
     arguments.output.write_text(json.dumps(fitted, default=lambda array: array.round(3).tolist()) + "\n")
 
-    print("| Model | Speech | Clips | Right | At 0.9 or more | Right of those | Windows that go up |")
+    print("| Model | Speech | Clips | Right | Right, % | Right at 0.9 or more | Windows that go up, % |")
     for name, tiers in parse_models(json.loads(arguments.output.read_bytes()))[1].items():
         for title, part in {"YouTube": youtube, "YouTube, 2 s": cuts(youtube, 2)}.items():
             print(

@@ -382,3 +382,14 @@ def test_int8_on_a_clips_own_length_stays_near_padded_transformers(clips):
         assert np.median(cosines) > 0.95
         overlaps.append(np.exp((encoded.pooled[0, -len(languages) :] + languages) / 2).sum())
     assert np.mean(overlaps) > 0.95
+
+
+@pytest.mark.peers
+@pytest.mark.real
+def test_turbo_names_languages_without_its_full_padding(shared):
+    encoder = Encoder(build_network("turbo"))
+    for language in ("de", "it", "ja", "zh-CN"):
+        path = min((shared / "corpora" / "commonvoice" / language).glob("clips/*.mp3"))
+        samples = soxr.resample(*soundfile.read(path, dtype="float32"), 16000)
+        row = encoder.encode(samples, np.ones(len(samples) // 160, dtype=bool)).pooled[0]
+        assert encoder.languages[row[-len(encoder.languages) :].argmax()] == language[:2]

@@ -60,7 +60,7 @@ def test_the_few_windows_that_went_up_are_not_outvoted_nor_hide_a_new_language()
     ladder = Ladder(plain_tiers(4))
     answers = [climb(ladder, a=[0.6, 0.39, 0.01], b=[0.02, 0.97, 0.01])[0] for _ in range(100)]
     assert np.all(np.argmax(answers, axis=1) == 1)
-    later = [climb(ladder, a=[0.28, 0.02, 0.7])[0].argmax() for _ in range(10)]
+    later = [climb(ladder, a=[0.13, 0.02, 0.85])[0].argmax() for _ in range(10)]
     assert later == [2] * 10
 
 

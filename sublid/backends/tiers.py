@@ -75,13 +75,13 @@ class Ladder:
     def __init__(self, tiers: Sequence[Tier]) -> None:
         self._tiers = tiers
         self._counts = [0] * len(tiers)
-        self._recent = np.zeros(len(tiers[0].bias))
+        self._recent, self._raised = np.zeros((2, len(tiers[0].bias)))  # sums of posteriors
 
     def climb(self, seconds: float, listen: Callable[[Tier], Floats]) -> tuple[Floats, int]:
         """A window's calibrated log-posteriors [L], and the index of the last tier that heard it.
 
         `seconds` is its speech, and `listen` gives a tier's network's own log-posteriors [L] for it.
-        An unsure window that finds the next tier used up takes the recent answers as its prior. Otherwise
+        An unsure window that finds the next tier used up takes earlier answers as its prior. Otherwise
         a small network's bias would outvote the few windows of a long recording that went up.
         """
         evidence = [listen(self._tiers[0])]
@@ -90,14 +90,21 @@ class Ladder:
             if np.exp(answer.max()) >= tier.below:
                 break
             if self._counts[index] == tier.max_windows:
-                answer = _normalized(answer + np.log(self._recent + 1 / len(answer)))
+                answer = _normalized(answer + np.log(self._prior()))
                 break
             evidence.append(listen(tier))
             answer = tier.calibrated(np.array(evidence), seconds)
             self._counts[index] += 1
         answer = with_doubt(answer)
         self._recent = _MEMORY * self._recent + np.exp(answer)
+        if len(evidence) > 1:
+            self._raised = self._raised + np.exp(answer)
         return answer, len(evidence) - 1
+
+    def _prior(self) -> Floats:
+        """In equal parts the recent answers, which follow a change of language, and those that went up."""
+        raised = self._raised / max(self._raised.sum(), 1) / (1 - _MEMORY)
+        return self._recent + raised + 1 / len(raised)
 
 
 def with_doubt(log_posteriors: Floats) -> Floats:
