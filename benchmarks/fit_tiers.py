@@ -148,7 +148,7 @@ def main() -> None:
     fitted = {"labels": outputs.labels, "models": {name: list(map(asdict, models[name])) for name in models}}
     arguments.output.write_text(json.dumps(fitted, default=lambda array: array.round(3).tolist()) + "\n")
 
-    print("| Model | Speech | Clips | Right | Right, % | Right at 0.9 or more | Windows that go up, % |")
+    print("| Model | Speech | Clips | Right, % | Right at 0.9 or more | Windows that go up, % |")
     for name, tiers in parse_models(json.loads(arguments.output.read_bytes()))[1].items():
         for title, part in {"YouTube": youtube, "YouTube, 2 s": cuts(youtube, 2)}.items():
             print(
