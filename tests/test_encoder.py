@@ -193,7 +193,7 @@ def test_encoded_piece(network):
 def test_one_window_can_be_encoded_again_whole_or_in_part(network):
     encoder, samples, speech = Encoder(network), noise(20), flags(20, (1, 7), (12, 18))
     encoded, (_, second) = encoder.encode(samples, speech), find_windows(speech)
-    assert np.array_equal(second.frames, encoded.windows[1]) and second.seconds == pytest.approx(6)
+    assert np.array_equal(second.frames, encoded.windows[1].frames) and second.seconds == pytest.approx(6)
     assert np.array_equal(encoder.encode_window(samples, second.first(30)), encoded.pooled[1])
     opening = encoder.encode_window(samples, second.first(2))
     assert np.array_equal(opening, encoder.encode(samples, flags(13.9, (12, 13.9))).pooled[0])

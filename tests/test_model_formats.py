@@ -59,6 +59,13 @@ def test_a_damaged_description_gets_a_message(tmp_path, change):
         api.load(folder).identify(CLIP)
 
 
+def test_an_encoder_model_opens_in_a_folder_whose_name_is_not_utf_8(tmp_path):
+    stored = ROOT / "tests/data/model-1-encoder/model"
+    assert api.load(shutil.copytree(stored, tmp_path / "caf\udce9")).identify(CLIP) == api.load(
+        stored
+    ).identify(CLIP)
+
+
 def test_an_encoder_model_answers_without_loading_the_compiler():
     model = ROOT / "tests/data/model-1-encoder/model"
     script = f"import sublid, sys; sublid.load({str(model)!r}).identify({str(CLIP)!r}); print('numba' in sys.modules)"

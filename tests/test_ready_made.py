@@ -1,8 +1,10 @@
 """The ready-made models: their logic on a random network, and the real ones on real speech."""
 
 import json
+import os
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,11 +13,13 @@ from runs import ENVIRONMENT, ROOT, results, speaker_of, sublid
 
 import sublid as api
 from sublid.backends.tiers import Tier
+from sublid.commands.shared import job_count
 from sublid.encoder import origin, tiered
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.windows import find_windows
 from sublid.features.speech import detect_speech
 from sublid.models.ready_made import export_model
+from sublid.workflow import processes
 
 FIRST = Tier("base", None, 1, None, np.array([1.0]), np.array([0, 0.5, 0]), 0)
 SECOND = Tier("small", 2, 1.0, 3, np.array([0.5, 1.0]), np.zeros(3), 0)
@@ -127,3 +131,12 @@ def test_the_default_model_names_real_speech_and_then_needs_no_connection(shared
     found = results(tmp_path)
     assert min(found["systems"]["ready-made"]["per_language"][name] for name in ("zh", "de")) > 0.7
     assert found["warnings"] == []
+
+
+def test_a_large_model_gets_no_more_workers_than_memory_allows(monkeypatch):
+    monkeypatch.setattr(processes, "available_cores", lambda: 64)
+    monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 16 << 18, "SC_PAGE_SIZE": 4096}.get)
+    small, large = (
+        SimpleNamespace(manifest=SimpleNamespace(files={"a": size})) for size in (1 << 20, 1 << 30)
+    )
+    assert [job_count(small, 100), job_count(small, 10**5), job_count(large, 10**5)] == [6, 27, 3]

@@ -118,7 +118,7 @@ def run(args: argparse.Namespace) -> int:
         )
     scored, readable, heard = [], [], 0
     for utterance, found in zip(
-        utterances, in_order(partial(_score, args.model, settings), utterances, args.nj)
+        utterances, in_order(partial(_score, args.model, settings), utterances, args)
     ):
         if found == _HEARD:
             heard += 1

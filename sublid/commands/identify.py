@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
     model = open_model(args.model)
     model.choose_system(args.system)
     model.log_priors(args.languages, args.priors)
-    for path, found in zip(paths, in_order(partial(_identify, args), paths, args.nj)):
+    for path, found in zip(paths, in_order(partial(_identify, args), paths, args)):
         fields = {name: value for name, value in asdict(found).items() if name != "spans" or args.timeline}
         print(json.dumps({"path": path, **fields}) if args.json else _text(path, found), flush=True)
         status |= (found.reason or "").startswith(_UNREADABLE)

@@ -1,6 +1,7 @@
 """What the commands that apply a model have in common."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from sublid.workflow import processes
 T = TypeVar("T")
 R = TypeVar("R")
 _INPUTS_PER_JOB = 16  # fewer do not repay a worker's start
+_JOB_BYTES, _BYTES_PER_STORED_BYTE = 300 << 20, 2
 
 open_model = cache(Model)
 
@@ -49,9 +51,16 @@ def audio_paths(inputs: Sequence[str]) -> list[str]:
     return paths
 
 
-def in_order(function: Callable[[T], R], inputs: Sequence[T], num_jobs: int) -> Iterator[R]:
-    """`function` of each input, in this process or in several."""
-    num_jobs = min(num_jobs or min(processes.available_cores(), len(inputs) // _INPUTS_PER_JOB), len(inputs))
+def job_count(model: Model, num_inputs: int) -> int:
+    """As many as pay, as there are cores for, and as fit in half of the memory, since each loads the model."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    needed = _JOB_BYTES + _BYTES_PER_STORED_BYTE * sum(model.manifest.files.values())
+    return min(processes.available_cores(), num_inputs // _INPUTS_PER_JOB, memory // 2 // needed)
+
+
+def in_order(function: Callable[[T], R], inputs: Sequence[T], args: argparse.Namespace) -> Iterator[R]:
+    """`function` of each input, in this process or in as many as --nj says."""
+    num_jobs = min(args.nj or job_count(open_model(args.model), len(inputs)), len(inputs))
     if num_jobs <= 1:
         yield from map(function, inputs)
         return

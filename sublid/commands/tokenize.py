@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     names = [Path(path).stem for path in paths]
     if len(set(names)) < len(names):
         names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
-    for name, text in zip(names, in_order(partial(_tokenize, args), list(zip(names, paths)), args.nj)):
+    for name, text in zip(names, in_order(partial(_tokenize, args), list(zip(names, paths)), args)):
         if isinstance(text, AudioError):
             print(f"error: {text}", file=sys.stderr)
             status = 1

@@ -41,10 +41,9 @@ class Encoder:
     """
 
     def __init__(self, network: Path | bytes) -> None:
-        content = network if isinstance(network, bytes) else Path(network).read_bytes()
         self._source = "the encoder network" if isinstance(network, bytes) else str(network)
         with self._checked():
-            self._session = open_session(content)
+            self._session = open_session(network if isinstance(network, bytes) else Path(network))
             description = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             self.layout: dict[str, int] = description["layout"]
             self.blocks = tuple(self.layout.values())
