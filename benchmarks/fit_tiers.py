@@ -131,7 +131,8 @@ def summary(models: Mapping[str, Sequence[Tier]], clips: Sequence[Clip], outputs
     tops = np.max(posteriors, axis=1)
     right, sure, last = (np.argmax(posteriors, axis=1) == truth) & (tops > 0), tops >= 0.9, np.hstack(reached)
     rising = " / ".join(f"{100 * np.mean(last >= tier):.0f}" for tier in range(1, int(last.max()) + 1))
-    return f"{len(clips)} | {100 * right.mean():.1f} | {right[sure].sum()} of {sure.sum()} | {rising}"
+    figures = f"{100 * right.mean():.1f} | {100 * tops.mean():.0f} | {right[sure].sum()} of {sure.sum()}"
+    return f"{len(clips)} | {figures} | {rising}"
 
 
 def main() -> None:
@@ -148,7 +149,9 @@ def main() -> None:
     fitted = {"labels": outputs.labels, "models": {name: list(map(asdict, models[name])) for name in models}}
     arguments.output.write_text(json.dumps(fitted, default=lambda array: array.round(3).tolist()) + "\n")
 
-    print("| Model | Speech | Clips | Right, % | Right at 0.9 or more | Windows that go up, % |")
+    print(
+        "| Model | Speech | Clips | Right, % | Mean score, % | Right at 0.9 or more | Windows that go up, % |"
+    )
     for name, tiers in parse_models(json.loads(arguments.output.read_bytes()))[1].items():
         for title, part in {"YouTube": youtube, "YouTube, 2 s": cuts(youtube, 2)}.items():
             print(

@@ -68,7 +68,7 @@ def main() -> None:
         "segmentation": speed_rows.segmentation,
         "gaussians-9": partial(speed_rows.decoding, num_gaussians=9),
         "gaussians-32": partial(speed_rows.decoding, num_gaussians=32),
-        "segments": lambda bench: speed_rows.segments(bench, arguments.text.absolute()),
+        "segments": lambda bench: speed_rows.phrases(bench, arguments.text.absolute()),
         "experiment": speed_rows.experiment,
         "demo": demo,
         "identify-mfcc": partial(identify, frontend="mfcc"),

@@ -227,7 +227,7 @@ def _training_pass(bench: Bench, run: Job, num_gaussians: int, rounds: int) -> C
     )
 
 
-def segments(bench: Bench, text: Path) -> Iterator[Comparison | str]:
+def phrases(bench: Bench, text: Path) -> Iterator[Comparison | str]:
     """A search error is a clip whose path scores below a wide beam's, which an open beam checks in turn.
 
     Kaldi's back-off arcs open paths that the model forbids, so this misses some of its errors.

@@ -10,6 +10,7 @@ from sublid.stages.archives import Archives, write_symbols
 from sublid.stages.features import blocks_of, speech_of
 from sublid.stages.tokens import SYMBOLS, write_decodings
 from sublid.systems.searches import tokenize, unit_tier
+from sublid.systems.tokenizers import POOLED
 from sublid.workflow.command import run_step
 from sublid.workflow.inputs import FEATURED_DATA, LANG, PHONES, UNITS
 from sublid.workflow.job import Job
@@ -36,11 +37,10 @@ def main(step: Step) -> None:
         return
     for tokenizer in step.plan.decoded_tokenizers:
         write_symbols(folder / tokenizer.name / SYMBOLS, speech.parts.unit_names(tokenizer))
-    trains = (item for item in speech.spoken if item.view == SPEED and item.language in step.plan.languages)
-    wanted = {item.id for item in trains}
-    shards = step.map(
-        decode, blocks_of(item for item in speech.spoken if item.id in wanted or speech.is_scored(item))
-    )
+    # The n-grams learn from speed copies too, which are not scored.
+    copies = {item.id for item in speech.training(POOLED) if item.view == SPEED}
+    items = [item for item in speech.spoken if item.id in copies or speech.is_scored(item)]
+    shards = step.map(decode, blocks_of(items))
     merge_archives(shards, folder)
     for shard in shards:
         for part in shard.glob("*/units.ctm"):

@@ -50,6 +50,14 @@ class Identification:
     spans: list[Span] | None = None
 
 
+def _spans(glimpses: Sequence[Glimpse], names: Sequence[str]) -> list[Span]:
+    if not glimpses:
+        return []
+    times, log_posteriors = zip(*glimpses)
+    joined = join_spans(list(times), smooth(np.array(log_posteriors)))
+    return [Span(round(start, 2), round(end, 2), names[number]) for start, end, number in joined]
+
+
 class Model:
     """`languages` is in the order of all score vectors. Files are read when they are first needed."""
 
@@ -99,20 +107,14 @@ class Model:
         if reason not in (None, UNKNOWN_LANGUAGE):
             return Identification(None, None, pool.speech_seconds, reason, [] if timeline else None)
         posteriors = np.exp(log_softmax((self.log_posteriors(pool, system) + log_priors)[allowed]))
-        path = (
-            smooth(np.array([(row + log_priors)[allowed] for _, row in glimpses]))
-            if glimpses
-            else np.zeros(0, int)
+        scores = dict(zip(names, posteriors.tolist()))
+        language = None if reason else names[int(posteriors.argmax())]
+        spans = (
+            _spans([(times, (row + log_priors)[allowed]) for times, row in glimpses], names)
+            if timeline
+            else None
         )
-        spans = [
-            Span(round(start, 2), round(end, 2), names[number])
-            for start, end, number in join_spans([times for times, _ in glimpses], path)
-        ]
-        language, scores = (
-            None if reason else names[int(posteriors.argmax())],
-            dict(zip(names, posteriors.tolist())),
-        )
-        return Identification(language, scores, pool.speech_seconds, reason, spans if timeline else None)
+        return Identification(language, scores, pool.speech_seconds, reason, spans)
 
     def tokenize(
         self,
@@ -139,10 +141,7 @@ class Model:
     def log_priors(self, languages: Sequence[str] | None, priors: Mapping[str, float] | None) -> Floats:
         """Minus infinity for the languages that are ruled out."""
         priors = {find_label(name, self.languages): weight for name, weight in (priors or {}).items()}
-        languages = [
-            find_label(name, self.languages)
-            for name in ([languages] if isinstance(languages, str) else languages or ())
-        ]
+        languages = [find_label(name, self.languages) for name in languages or ()]
         weights = np.array(
             [priors.get(name, 1.0) * (name in (languages or self.languages)) for name in self.languages]
         )
