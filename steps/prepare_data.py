@@ -10,6 +10,7 @@ from sublid.corpus.splits import split_by_speaker
 from sublid.corpus.utterance import SPLITS, Utterance
 from sublid.errors import SublidError
 from sublid.io.tables import write_table
+from sublid.stages.corpora import respellings
 from sublid.stages.inspections import AUDIO_FILE, inspect_all, read_audio_file, write_audio_file
 from sublid.workflow.command import run_step
 from sublid.workflow.inputs import Input
@@ -25,7 +26,9 @@ def split(step: Step, utterances: list[Utterance]) -> list[Utterance]:
     if absent := set(settings.outside_languages) - {utterance.language for utterance in utterances}:
         raise SublidError(f"outside_languages: the corpus has no {', '.join(sorted(absent))}")
     task = [utterance for utterance in utterances if utterance.language not in settings.outside_languages]
-    task, warnings = split_by_speaker(task, settings.dev_share, settings.test_share, settings.seed)
+    task, warnings = split_by_speaker(
+        task, settings.dev_share, settings.test_share, settings.seed, may_be_alone=bool(step.plan.labels)
+    )
     for warning in warnings:
         step.warn(warning)
     if not settings.outside_languages:
@@ -34,6 +37,14 @@ def split(step: Step, utterances: list[Utterance]) -> list[Utterance]:
     voices = number_voices(both)
     held_out = {voice for utterance, voice in zip(task, voices) if utterance.split != "train"}
     return task + [u for u, voice in zip(both[len(task) :], voices[len(task) :]) if voice not in held_out]
+
+
+def with_own_labels(step: Step, utterances: list[Utterance]) -> list[Utterance]:
+    """A language that the front end has a label for takes that spelling."""
+    labels = respellings({utterance.language for utterance in utterances}, step.plan.labels)
+    for language, label in labels.items():
+        step.warn(f"The corpus's '{language}' is the ready-made language '{label}', and adds to that label.")
+    return [replace(u, language=labels.get(u.language, u.language)) for u in utterances]
 
 
 def main(step: Step) -> None:
@@ -54,7 +65,7 @@ def main(step: Step) -> None:
         step.warn(
             f"{len(dropped)} of {len(utterances)} utterances were dropped; data/{step.out.name}/dropped.tsv says why."
         )
-    kept = split(step, kept)
+    kept = split(step, with_own_labels(step, kept))
     for name, folder in folders.items():
         write_data_dir(folder, [utterance for utterance in kept if utterance.split == name])
     write_audio_file(

@@ -6,6 +6,7 @@ from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.io.store import load_json, save_json
 from sublid.stages.archives import write_symbols
+from sublid.stages.corpora import respellings
 from sublid.stages.inspections import inspect_data, read_audio_file
 from sublid.systems.plan import Plan
 from sublid.workflow.command import run_step
@@ -35,20 +36,23 @@ def main(step: Step) -> None:
     utterances, settings = step.utterances(), step.settings
     check_splits(step, utterances)
     languages = sorted({utterance.language for utterance in utterances} - set(settings.outside_languages))
-    if len(languages) < 2:
+    transcribed = load_json(step.input("pronunciations", "languages.json"))
+    plan = Plan(step.all_settings, languages, transcribed)
+    if len(plan.languages) < 2:
         raise SublidError("identification needs two or more languages")
+    for language, label in respellings(languages, step.plan.labels).items():
+        raise SublidError(f"'{language}' is the ready-made language '{label}'; call it that in every utt2lang")
     for split in dict.fromkeys(("train", "dev" if settings.dev_share else "train")):
         if lacking := set(languages) - {u.language for u in utterances if u.split == split}:
             raise SublidError(
                 f"{split} has no speech in {', '.join(sorted(lacking))}; add some, or take the language out"
             )
-    transcribed = load_json(step.input("pronunciations", "languages.json"))
-    save_json(step.output(step.out / "languages.json", folder=False), languages)
+    save_json(step.output(step.out / "languages.json", folder=False), plan.languages)
     folder = step.output(step.out / "lang")
     save_json(folder / LANG_FILE, {"languages": languages, "transcribed": transcribed})
-    write_symbols(folder / "languages.txt", languages)
+    write_symbols(folder / "languages.txt", plan.languages)
     step.say(
-        f"systems: {', '.join(system.name for system in Plan(step.all_settings, languages, transcribed).systems)}"
+        f"systems: {', '.join(system.name for system in plan.systems)}"
     )
 
 

@@ -18,8 +18,9 @@ def main(step: Step) -> None:
     folder, speech = step.output(), speech_of(step)
     items = [item for item in speech.spoken if speech.is_scored(item)]
     fitted = [item.view == WHOLE and item.split == step.settings.fit_on for item in items]
-    labels, biases = speech.fitted_labels([item for item, is_fitted in zip(items, fitted) if is_fitted]), {}
-    for scorer in step.plan.scorers:
+    biases = {}
+    for scorer in step.plan.fitted_scorers:
+        labels = speech.fitted_labels([item for item, is_fitted in zip(items, fitted) if is_fitted])
         raw = score_matrix(step, "scores", scorer.name, items)
         biases[scorer.name] = estimate_bias(raw[fitted], labels) * scorer.has_bias
         write_archive(folder / scorer.name, zip((item.id for item in items), raw - biases[scorer.name]))

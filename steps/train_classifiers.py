@@ -26,14 +26,14 @@ def main(step: Step) -> None:
     rows = ItemFacts(speech.labels(items), seconds, utterances, speech.folds(items))
     held_out = {name: set(keys) for name, keys in load_json(step.input("linear") / HELD_OUT)["items"].items()}
     fitted = {item.id for item in items if item.split == settings.fit_on}
-    names = [scorer.name for scorer in plan.scorers]
+    names = [scorer.name for scorer in plan.fitted_scorers]
     raw = {
         name: score_matrix(step, "linear" if name in held_out else "scores", name, items) for name in names
     }
     usable = {name: np.array([item.id in held_out.get(name, fitted) for item in items]) for name in names}
     decider = Decider(speech.parts, plan.systems, settings.remove_bias)
     likelihoods = {name: decider.likelihoods(name, raw[name]) for name in names}
-    for system in plan.systems:
+    for system in plan.fitted_systems:
         name, scores = system.scorer, likelihoods[system.scorer]
         if system.classifier:
             classifier, scores = fit_classifier(

@@ -52,6 +52,7 @@ class Settings:
     bandwidth: str = _key(1, "auto", "`telephone` filters all audio to 300-3400 Hz; `auto` does so when any language is narrow-band", ("auto", "full", "telephone"))
     encoder: str = _key(1, "openai/whisper-base", "the encoder's hub name or local folder")
     encoder_dimensions: int = _key(1, 40, "principal components kept of the encoder's frames", (2, 256))
+    ready_made: str = _key(1, "balanced", "the ready-made model that the front end `ready-made` starts from", ("fast", "balanced", "best"))
     sample_rate: int = _key(1, 8000, "MFCC: sample rate in Hz", (8000, 48000))
     frame_length: float = _key(1, 0.025, "MFCC: window in seconds", (0.005, 0.1))
     frame_shift: float = _key(1, 0.01, "MFCC: shift in seconds", (0.005, 0.05))
@@ -150,6 +151,8 @@ def shareable(settings: Settings) -> dict[str, Any]:
         if not (key.metadata["path"] or name in private or name.startswith("slurm"))
     ]
     values = {name: getattr(settings, name) for name in names}
+    if not FRONTENDS[settings.frontend].names_languages:
+        del values["ready_made"]
     encoder = Path(settings.encoder)
     return values | {
         "encoder": encoder.name if encoder.is_absolute() else settings.encoder,

@@ -36,21 +36,21 @@ class _Identity(NamedTuple):
 
 
 def split_by_speaker(
-    utterances: Sequence[Utterance], dev_share: float, test_share: float, seed: int
+    utterances: Sequence[Utterance], dev_share: float, test_share: float, seed: int, may_be_alone: bool = False
 ) -> tuple[list[Utterance], list[str]]:
     """The utterances in their order, each with a split, and warnings for the results.
 
     `test_share` is of each language's utterances, and `dev_share` of the rest. A split that the corpus
     gives a language is kept, and one that it lacks is carved out of train. Rows without a split go to
     train if the language has a test set, and to dev and test if it has only a training set.
-    Utterances that overlap are never parted.
+    Utterances that overlap are never parted. With `may_be_alone`, one language is enough.
     """
     if not (0 <= dev_share < 1 and 0 < test_share < 1):
         raise SublidError("test_share must be above 0, dev_share 0 or more, and each below 1")
     given = defaultdict(set)
     for utterance in utterances:
         given[utterance.language].add(utterance.split)
-    _check_languages(given)
+    _check_languages(given, may_be_alone)
     splits = [u.split or ("train" if "test" in given[u.language] else "") for u in utterances]
     identities = _identities(utterances)
     followed = _follow_placed(identities, splits)
@@ -93,11 +93,12 @@ def _shares(given: set[str], held_out: bool, dev_share: float, test_share: float
     return {split: weight / sum(weights.values()) for split, weight in weights.items() if weight > 0}
 
 
-def _check_languages(given: Mapping[str, set[str]]) -> None:
-    if len(given) < 2:
+def _check_languages(given: Mapping[str, set[str]], may_be_alone: bool) -> None:
+    if len(given) < 2 and not may_be_alone:
         raise SublidError(
             f"the corpus has only one language ({', '.join(given)}), and identification needs two or more. "
-            "Give the folder that holds all the languages, or add one"
+            "Give the folder that holds all the languages, or add one. "
+            "To add this one to the ready-made languages, use --recipe extend"
         )
     if untrained := sorted(language for language, splits in given.items() if not splits & {"", "train"}):
         raise SublidError(

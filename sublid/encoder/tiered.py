@@ -1,6 +1,7 @@
 """The front end of the ready-made models: Whisper's own posteriors, from a larger network where a smaller is unsure."""
 
 import copy
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -11,14 +12,16 @@ import numpy as np
 
 from sublid.arrays import Bools, Floats
 from sublid.backends.tiers import Ladder, Tier, over_labels, parse_tier, ready_made
+from sublid.config.settings import Settings
 from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.mel import SAMPLE_RATE, SHIFT
 from sublid.encoder.origin import find_origin
 from sublid.encoder.windows import FrameWindow, find_windows
-from sublid.features.frontend import Description, Frontend, Piece, Window
+from sublid.features.frontend import Description, Frontend, Piece, Sample, Window
 from sublid.features.speech import detect_speech
 
+BACKGROUND = Path(__file__).with_name("background.npz")  # of the first tier, which all the models share
 _ISO_CODES = {"jw": "jv"}  # Whisper's own code for Javanese is in no standard
 
 
@@ -38,8 +41,15 @@ class TieredFrontend(Frontend):
         self._encoders: dict[str, Encoder] = {}
         self._ladder: Ladder | None = None
 
-    @staticmethod
-    def ready_made_labels() -> list[str]:
+    @classmethod
+    def fit(cls, settings: Settings, description: Description, sample: Sample, folder: Path) -> Description:
+        own, networks = cls.ready_made(settings.ready_made)
+        for name, network in networks.items():
+            shutil.copyfile(network, folder / name)
+        return {**description, **own}
+
+    @classmethod
+    def ready_made_labels(cls) -> list[str]:
         return [_ISO_CODES.get(code, code) for code in ready_made()[0]]
 
     @classmethod
@@ -59,6 +69,9 @@ class TieredFrontend(Frontend):
             "tiers": tiers,
         }
         return description, {f"{size}.onnx": cached_network(size) for size in origins}
+
+    def background_file(self) -> Path:
+        return BACKGROUND
 
     def embedding_blocks(self, size: int) -> Sequence[int]:
         return self._encoder(self._tiers[0]).blocks[:-1]

@@ -10,7 +10,7 @@ import numpy as np
 from sublid.arrays import Floats
 from sublid.evaluation import plots
 from sublid.evaluation.metrics import det_curve
-from sublid.evaluation.results import Results, decimal, percent, percent_range
+from sublid.evaluation.results import Results, decimal, percent, percent_range, recall_note
 from sublid.evaluation.trials import Trials, whole_trials
 from sublid.items import Item
 
@@ -65,7 +65,9 @@ def write_report(
     page = pages.get_template("report.html").render(
         systems=systems,
         languages=languages,
-        totals=np.bincount(test.labels, minlength=len(languages)).tolist(),
+        listed=results.get("listed_languages", languages),
+        totals=dict(zip(languages, np.bincount(test.labels, minlength=len(languages)).tolist())),
+        recall_note=recall_note(results),
         counts=results["counts"],
         warnings=results.get("warnings", ()),
         lengths=lengths,

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from sublid.items import CUT, WHOLE, Item
 Results = dict[str, Any]
 
 _SPARE_BITS = 2
+_MANY_LANGUAGES = 20
 
 
 def summarise(
@@ -34,6 +35,7 @@ def summarise(
 
     A whole utterance with no speech is an error; a cut with none is left out. `confusions` has a row
     for each true language. Intervals hold 95%. A figure that the test set cannot give is None.
+    Where most of many languages are untested, `per_language` and `confusions` keep to `listed_languages`.
     """
     splits = {split: whole_trials(languages, items, split) for split in ("train", "dev", "test")}
     test = splits["test"]
@@ -42,6 +44,7 @@ def summarise(
     lengths = sorted({*cut_seconds, *(item.amount for item in items if item.view == CUT)})
     cuts = {f"{seconds:g}": cut_trials(languages, items, seconds) for seconds in lengths}
     speakers = number_speakers(items, test)
+    listed = _listed(len(languages), test, log_posteriors)
     systems = {}
     for name, scores in log_posteriors.items():
         if not np.isfinite(scores.max(axis=1)).all():
@@ -51,10 +54,10 @@ def summarise(
             "answers": _answers(items, test, scores),
             **dict.fromkeys(["interval", "cavg_interval", "cross_entropy_interval"]),
             "train_accuracy": splits["train"].accuracy(scores),
-            "train_per_language": _by_language(languages, splits["train"], scores)["per_language"],
+            "train_per_language": _by_language(languages, listed, splits["train"], scores)["per_language"],
             "dev_accuracy": splits["dev"].accuracy(scores),
-            "cuts": {length: _cut_figures(languages, trials, scores) for length, trials in cuts.items()},
-            **_by_language(languages, test, scores),
+            "cuts": {length: _cut_figures(languages, listed, trials, scores) for length, trials in cuts.items()},
+            **_by_language(languages, listed, test, scores),
         }
     comparisons = (
         _add_intervals(systems, log_posteriors, test, speakers) if speakers.max() and systems else []
@@ -67,7 +70,34 @@ def summarise(
         "cuts": {length: int(trials.has_speech.sum()) for length, trials in cuts.items()},
         "cuts_without_speech": {length: int((~trials.has_speech).sum()) for length, trials in cuts.items()},
     }
-    return {"languages": list(languages), "counts": counts, "systems": systems, "comparisons": comparisons}
+    results = {"languages": list(languages), "counts": counts, "systems": systems, "comparisons": comparisons}
+    if len(listed) < len(languages):
+        counts["tested_languages"] = len(np.unique(test.labels))
+        results["listed_languages"] = [languages[column] for column in listed]
+    return results
+
+
+def _are_few(tested: Sized, num_languages: int) -> bool:
+    return num_languages > max(_MANY_LANGUAGES, 2 * len(tested))
+
+
+def _listed(num_languages: int, test: Trials, log_posteriors: Mapping[str, Floats]) -> list[int]:
+    """The columns of all the languages or, if few are tested, of those and then of any that they were taken for."""
+    tested = np.unique(test.labels).tolist()
+    if not _are_few(tested, num_languages):
+        return list(range(num_languages))
+    decided = {int(each) for scores in log_posteriors.values() for each in test.with_speech().decisions(scores)}
+    return tested + sorted(decided.difference(tested))
+
+
+def recall_note(results: Results) -> str:
+    """What a test set in few of the languages cannot show; empty for any other."""
+    if "listed_languages" not in results:
+        return ""
+    return (
+        f"The test set has speech in {results['counts']['tested_languages']} of the {len(results['languages'])} "
+        "languages, so accuracy here is recall only: it does not show how often the others are taken for these."
+    )
 
 
 def _figures(trials: Trials, log_posteriors: Floats) -> Results:
@@ -92,20 +122,20 @@ def _answers(items: Sequence[Item], test: Trials, log_posteriors: Floats) -> dic
     }
 
 
-def _cut_figures(languages: Sequence[str], cuts: Trials, log_posteriors: Floats) -> Results | None:
+def _cut_figures(languages: Sequence[str], listed: list[int], cuts: Trials, log_posteriors: Floats) -> Results | None:
     spoken = cuts.with_speech()
     if not len(spoken):
         return None
-    per_language = _by_language(languages, spoken, log_posteriors)["per_language"]
+    per_language = _by_language(languages, listed, spoken, log_posteriors)["per_language"]
     return {"count": len(spoken), **_figures(spoken, log_posteriors), "per_language": per_language}
 
 
-def _by_language(languages: Sequence[str], test: Trials, log_posteriors: Floats) -> Results:
+def _by_language(languages: Sequence[str], listed: list[int], test: Trials, log_posteriors: Floats) -> Results:
     confusions = np.zeros((len(languages), len(languages)), int)
     np.add.at(confusions, (test.labels, test.decisions(log_posteriors)), test.has_speech)
-    rows = zip(languages, confusions.diagonal(), np.bincount(test.labels, minlength=len(languages)))
-    per_language = {language: float(right / count) if count else None for language, right, count in rows}
-    return {"per_language": per_language, "confusions": confusions.tolist()}
+    counts = np.bincount(test.labels, minlength=len(languages))
+    per_language = {languages[n]: float(confusions[n, n] / counts[n]) if counts[n] else None for n in listed}
+    return {"per_language": per_language, "confusions": confusions[np.ix_(listed, listed)].tolist()}
 
 
 def _add_intervals(
@@ -146,13 +176,19 @@ def _add_intervals(
 def write_scores(
     path: Path, languages: Sequence[str], items: Sequence[Item], log_posteriors: Mapping[str, Floats]
 ) -> None:
-    """A row for each whole utterance and system. The decision is `identify`'s: a language, or a reason for none."""
+    """A row for each whole utterance and system. The decision is `identify`'s: a language, or a reason for none.
+
+    Where the items are in few of many languages, those have the first columns of posteriors.
+    """
+    spoken, columns = {item.language for item in items}, list(range(len(languages)))
+    if _are_few(spoken, len(languages)):
+        columns.sort(key=lambda column: languages[column] not in spoken)
 
     def rows() -> Iterator[list[str]]:
         for row, item in enumerate(items):
             for system, scores in log_posteriors.items() if item.view == WHOLE else ():
                 decision = "" if item.reason else languages[scores[row].argmax()]
-                posteriors = [f"{p:.6g}" for p in np.exp(scores[row], dtype=np.float64).tolist()]
+                posteriors = [f"{p:.6g}" for p in np.exp(scores[row, columns], dtype=np.float64).tolist()]
                 yield [
                     item.utterance,
                     item.split,
@@ -164,9 +200,8 @@ def write_scores(
                     *posteriors,
                 ]
 
-    write_table(
-        path, ["utterance", "split", "language", "system", "decision", "reason", "path", *languages], rows()
-    )
+    header = ["utterance", "split", "language", "system", "decision", "reason", "path"]
+    write_table(path, header + [languages[column] for column in columns], rows())
 
 
 def percent(share: float | None) -> str:
@@ -215,4 +250,5 @@ def format_table(results: Results) -> str:
         textwrap.fill(f"warning: {text}", 100, subsequent_indent="  ") for text in results.get("warnings", ())
     ]
     legend = "`test` counts the top language; `identify` also counts it as an error when none is named."
-    return "\n".join([heading, "", *lines, "", legend, *([""] if notes else []), *notes])
+    recall = textwrap.wrap(recall_note(results), 100)
+    return "\n".join([heading, "", *lines, "", legend, *recall, *([""] if notes else []), *notes])

@@ -100,6 +100,15 @@ class Frontend(ABC):
         """The user's files that `fit` reads. It is fitted again when one of them changes."""
         return ()
 
+    @classmethod
+    def ready_made_labels(cls) -> list[str]:
+        """With `names_languages`: the `labels` that it will have."""
+        raise NotImplementedError
+
+    def background_file(self) -> Path:
+        """With `names_languages`: the `Background` of its embeddings, against which languages are added."""
+        raise NotImplementedError
+
     @property
     @abstractmethod
     def streams(self) -> list[int]:

@@ -1,12 +1,19 @@
 """Reads the corpus that some settings describe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sublid.config.settings import Settings
 from sublid.corpus.listing import list_corpus
 from sublid.corpus.utterance import Utterance
+from sublid.languages import matching_labels
 from sublid.layout import RECIPE_ROOT
+
+
+def respellings(languages: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
+    """The label of each language that is one of `labels` in another spelling."""
+    found = {name: matching_labels(name, labels) for name in sorted(languages) if labels and name not in labels}
+    return {name: own[0] for name, own in found.items() if own}
 
 
 def read_corpus(corpus: str, settings: Settings, languages: Sequence[str], folder: Path) -> list[Utterance]:

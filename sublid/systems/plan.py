@@ -5,8 +5,9 @@ from functools import cached_property
 
 from sublid.config.settings import Settings
 from sublid.errors import SublidError
+from sublid.features.frontend import frontend_class
 from sublid.frontends import FRONTENDS
-from sublid.systems.decisions import System
+from sublid.systems.decisions import GIVEN, System
 from sublid.systems.names import AUTO, FUSION, GROUPS, split_system_name
 from sublid.systems.scorers.base import Scorer, make_scorer, tokenizers_of
 from sublid.systems.scorers.table import SCORERS
@@ -16,24 +17,42 @@ MOST_TOKENIZERS = 8  # above this many languages, `auto` keeps to the pooled inv
 
 
 class Plan:
-    """Derives the systems from the settings, the languages to identify and those that have phones."""
+    """Derives the systems from the settings, the corpus's languages and those that have phones.
+
+    `languages`, which the run identifies, are the corpus's and any `labels` of the front end's own.
+    """
 
     def __init__(self, settings: Settings, languages: Sequence[str], transcribed: Sequence[str]) -> None:
         self._settings = settings
-        self.languages, self.transcribed = tuple(languages), tuple(transcribed)
+        self.corpus_languages, self.transcribed = tuple(languages), tuple(transcribed)
+        names_languages = FRONTENDS[settings.frontend].names_languages
+        self.labels = tuple(frontend_class(settings.frontend).ready_made_labels() if names_languages else ())
+        self.languages = tuple(sorted({*self.labels, *languages})) if self.labels else tuple(languages)
 
     @cached_property
     def fuses(self) -> bool:
-        return bool({AUTO, FUSION} & set(self._settings.systems))
+        return not self.labels and bool({AUTO, FUSION} & set(self._settings.systems))
 
     @cached_property
     def systems(self) -> tuple[System, ...]:
+        if self.labels:
+            self._check_settings_for_labels()
         systems = {system.name: system for system, _ in self._buildable((SUBWORD, PHONE))}
         if not systems:
             raise SublidError(
                 "systems: none of those named can be built from this corpus; add one, such as auto"
             )
         return tuple(systems.values())
+
+    @cached_property
+    def fitted_systems(self) -> tuple[System, ...]:
+        """Those that need a bias, a classifier and a calibration."""
+        return tuple(system for system in self.systems if system.classifier != GIVEN)
+
+    @cached_property
+    def fitted_scorers(self) -> tuple[Scorer, ...]:
+        names = {system.scorer for system in self.fitted_systems}
+        return tuple(scorer for scorer in self.scorers if scorer.name in names)
 
     @cached_property
     def system_names(self) -> list[str]:
@@ -62,6 +81,20 @@ class Plan:
         """Those whose free decoding some scorer reads."""
         return tokenizers_of(scorer for scorer in self.scorers if scorer.decodes_freely)
 
+    def _check_settings_for_labels(self) -> None:
+        settings = self._settings
+        allowed = [AUTO, *(name for name, row in SCORERS.items() if row.reads == "labels")]
+        if others := [name for name in settings.systems if name not in allowed]:
+            raise SublidError(
+                f"systems: {others[0]} cannot be built on frontend = {settings.frontend}, which takes only "
+                f"{', '.join(allowed)}; to train on the corpus's languages alone, use --recipe folders"
+            )
+        if settings.outside_languages:
+            raise SublidError(
+                f"outside_languages: frontend = {settings.frontend} has no tokenizer for them to train; "
+                "choose among the corpus's languages with `languages`"
+            )
+
     def _buildable(self, kinds: Sequence[str]) -> Iterator[tuple[System, Scorer]]:
         """A group stands for those of its systems that the corpus has the labels for."""
         for stem, classifier in map(split_system_name, self._settings.systems):
@@ -69,11 +102,14 @@ class Plan:
                 tokenizers = self._tokenizers(name)
                 if not isinstance(tokenizers, str):
                     full_name = f"{name}-{classifier}" if classifier else name
-                    yield System(full_name, name, classifier), make_scorer(name, tokenizers)
+                    given = SCORERS[name].reads == "labels"
+                    yield System(full_name, name, GIVEN if given else classifier), make_scorer(name, tokenizers)
                 elif stem == name:
                     raise SublidError(f"systems: {name} {tokenizers}")
 
     def _members(self, stem: str) -> tuple[str, ...]:
+        if stem == AUTO and self.labels:
+            return ("extended",)
         if stem == AUTO:
             subword = GROUPS["subword"] if len(self.languages) <= MOST_TOKENIZERS else ("swrlm",)
             return (*subword, "linear-units", "linear-encoder")
@@ -83,7 +119,11 @@ class Plan:
         """A scorer's tokenizers, or what it lacks."""
         settings, (_, kind, reads) = self._settings, SCORERS[name]
         if reads == "embeddings" and not FRONTENDS[settings.frontend].embeds:
-            return f"needs frontend = {' or '.join(key for key, row in FRONTENDS.items() if row.embeds)}"
+            kinds = " or ".join(key for key, row in FRONTENDS.items() if row.embeds and not row.names_languages)
+            return f"needs frontend = {kinds}"
+        if reads == "labels":
+            kinds = " or ".join(key for key, row in FRONTENDS.items() if row.names_languages)
+            return () if self.labels else f"needs frontend = {kinds}, as in --recipe extend"
         known = (*self.languages, *settings.outside_languages)
         for language in (*settings.channel_languages, settings.tokenizer_language):
             if language not in (*known, POOLED):

@@ -9,7 +9,8 @@ class Row(NamedTuple):
     """`code` names a subclass of `Scorer`, as module:class. `kind` is its kind of unit.
 
     `reads` says which tokenizers it gets: that of `each` language, `one` (`tokenizer_language`), the
-    `parallel` ones (the `channel_` settings), the `pooled` one, or none but the front end's `embeddings`.
+    `parallel` ones (the `channel_` settings), the `pooled` one, or none but the front end's `embeddings`
+    or its own `labels`. A scorer of those labels gives log-posteriors, on which nothing more is fitted.
     """
 
     code: str
@@ -38,5 +39,6 @@ SCORERS = {
     "swrlm-lexicon": Row(f"{_HERE}.outlook:LexiconLm", SUBWORD, "one"),
     "linear-units": Row(f"{_HERE}.linear:UnitLinear", SUBWORD, "pooled"),
     "linear-encoder": Row(f"{_HERE}.linear:EmbeddingLinear", SUBWORD, "embeddings"),
-    "ready-made": Row(f"{_HERE}.labels:OwnLabels", SUBWORD, "embeddings"),
+    "ready-made": Row(f"{_HERE}.labels:OwnLabels", SUBWORD, "labels"),
+    "extended": Row(f"{_HERE}.extended:AddedLanguages", SUBWORD, "labels"),
 }

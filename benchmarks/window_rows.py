@@ -1,0 +1,49 @@
+"""What Whisper base makes of clips, as they are and through random channels. Nothing is computed twice."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.channels import random_channel
+from benchmarks.window_outputs import Clip, clip_windows
+from sublid.arrays import Floats
+from sublid.corpus.ids import digest
+from sublid.encoder.cache import cached_network
+from sublid.encoder.encoder import Encoder
+from sublid.encoder.mel import SAMPLE_RATE
+from sublid.encoder.windows import find_windows
+from sublid.features.speech import detect_speech
+
+CLEAN, OWN, COMMON = "clean", "own", "common"
+
+
+@dataclass(frozen=True)
+class Row:
+    """A clip's first window. Each number of an OWN `channel` is another channel for every clip, and each
+    number of a COMMON one is the same for all.
+    """
+
+    clip: Clip
+    channel: tuple[str, int]
+    seconds: float
+    pooled: Floats
+
+
+def window_rows(wanted: Iterable[tuple[Clip, Sequence[tuple[str, int]]]], store: Path) -> Iterator[Row]:
+    """For each clip and each of its channels in which speech is found."""
+    encoder = Encoder(cached_network("base"))
+    for clip, channels in wanted:
+        for kind, number in channels:
+            path = store / f"{kind}{number}" / f"{clip.language}.{clip.path.stem}.npy"
+            if not path.exists():
+                samples = clip_windows(clip)[0]
+                if kind != CLEAN:
+                    seed = int(digest(number, clip.path.stem if kind == OWN else ""), 16)
+                    samples = random_channel(samples, np.random.default_rng(seed))
+                first = find_windows(detect_speech(samples, SAMPLE_RATE))[:1]
+                path.parent.mkdir(parents=True, exist_ok=True)
+                np.save(path, np.float32([np.r_[w.seconds, encoder.encode_window(samples, w)] for w in first]))
+            for stored in np.load(path):
+                yield Row(clip, (kind, number), float(stored[0]), stored[1:])
