@@ -1,6 +1,6 @@
 """What Whisper base makes of clips, as they are and through random channels. Nothing is computed twice."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +9,13 @@ import numpy as np
 from benchmarks.channels import random_channel
 from benchmarks.window_outputs import Clip, clip_windows
 from sublid.arrays import Floats
-from sublid.corpus.ids import digest
+from sublid.corpus.ids import chance, digest
 from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.mel import SAMPLE_RATE
 from sublid.encoder.windows import find_windows
 from sublid.features.speech import detect_speech
+from sublid.io.tables import read_table
 
 CLEAN, OWN, COMMON = "clean", "own", "common"
 
@@ -31,6 +32,21 @@ class Row:
     pooled: Floats
 
 
+def common_voice(shared: Path, languages: Container[str]) -> list[Clip]:
+    """All the clips in these languages."""
+    return [
+        Clip(table.parent / "clips" / row["path"], language, row["client_id"])
+        for table in sorted(shared.glob("corpora/commonvoice*/*/validated.tsv"))
+        if (language := table.parent.name.partition("-")[0]) in languages
+        for _, row in read_table(table, ("path", "client_id"))
+    ]
+
+
+def is_background(clip: Clip) -> bool:
+    """Whether a clip of `wild` is from the half of its videos that the shipped background has heard."""
+    return chance(clip.speaker) < 0.5
+
+
 def window_rows(wanted: Iterable[tuple[Clip, Sequence[tuple[str, int]]]], store: Path) -> Iterator[Row]:
     """For each clip and each of its channels in which speech is found."""
     encoder = Encoder(cached_network("base"))
@@ -44,6 +60,8 @@ def window_rows(wanted: Iterable[tuple[Clip, Sequence[tuple[str, int]]]], store:
                     samples = random_channel(samples, np.random.default_rng(seed))
                 first = find_windows(detect_speech(samples, SAMPLE_RATE))[:1]
                 path.parent.mkdir(parents=True, exist_ok=True)
-                np.save(path, np.float32([np.r_[w.seconds, encoder.encode_window(samples, w)] for w in first]))
+                np.save(
+                    path, np.float32([np.r_[w.seconds, encoder.encode_window(samples, w)] for w in first])
+                )
             for stored in np.load(path):
                 yield Row(clip, (kind, number), float(stored[0]), stored[1:])

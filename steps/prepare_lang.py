@@ -41,7 +41,9 @@ def main(step: Step) -> None:
     if len(plan.languages) < 2:
         raise SublidError("identification needs two or more languages")
     for language, label in respellings(languages, step.plan.labels).items():
-        raise SublidError(f"'{language}' is the ready-made language '{label}'; call it that in every utt2lang")
+        raise SublidError(
+            f"'{language}' is the ready-made language '{label}'; call it that in every utt2lang"
+        )
     for split in dict.fromkeys(("train", "dev" if settings.dev_share else "train")):
         if lacking := set(languages) - {u.language for u in utterances if u.split == split}:
             raise SublidError(
@@ -51,9 +53,7 @@ def main(step: Step) -> None:
     folder = step.output(step.out / "lang")
     save_json(folder / LANG_FILE, {"languages": languages, "transcribed": transcribed})
     write_symbols(folder / "languages.txt", plan.languages)
-    step.say(
-        f"systems: {', '.join(system.name for system in plan.systems)}"
-    )
+    step.say(f"systems: {', '.join(system.name for system in plan.systems)}")
 
 
 if __name__ == "__main__":

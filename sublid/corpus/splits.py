@@ -36,7 +36,11 @@ class _Identity(NamedTuple):
 
 
 def split_by_speaker(
-    utterances: Sequence[Utterance], dev_share: float, test_share: float, seed: int, may_be_alone: bool = False
+    utterances: Sequence[Utterance],
+    dev_share: float,
+    test_share: float,
+    seed: int,
+    may_be_alone: bool = False,
 ) -> tuple[list[Utterance], list[str]]:
     """The utterances in their order, each with a split, and warnings for the results.
 

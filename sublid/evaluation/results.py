@@ -56,7 +56,9 @@ def summarise(
             "train_accuracy": splits["train"].accuracy(scores),
             "train_per_language": _by_language(languages, listed, splits["train"], scores)["per_language"],
             "dev_accuracy": splits["dev"].accuracy(scores),
-            "cuts": {length: _cut_figures(languages, listed, trials, scores) for length, trials in cuts.items()},
+            "cuts": {
+                length: _cut_figures(languages, listed, trials, scores) for length, trials in cuts.items()
+            },
             **_by_language(languages, listed, test, scores),
         }
     comparisons = (
@@ -86,7 +88,9 @@ def _listed(num_languages: int, test: Trials, log_posteriors: Mapping[str, Float
     tested = np.unique(test.labels).tolist()
     if not _are_few(tested, num_languages):
         return list(range(num_languages))
-    decided = {int(each) for scores in log_posteriors.values() for each in test.with_speech().decisions(scores)}
+    decided = {
+        int(each) for scores in log_posteriors.values() for each in test.with_speech().decisions(scores)
+    }
     return tested + sorted(decided.difference(tested))
 
 
@@ -122,7 +126,9 @@ def _answers(items: Sequence[Item], test: Trials, log_posteriors: Floats) -> dic
     }
 
 
-def _cut_figures(languages: Sequence[str], listed: list[int], cuts: Trials, log_posteriors: Floats) -> Results | None:
+def _cut_figures(
+    languages: Sequence[str], listed: list[int], cuts: Trials, log_posteriors: Floats
+) -> Results | None:
     spoken = cuts.with_speech()
     if not len(spoken):
         return None
@@ -130,7 +136,9 @@ def _cut_figures(languages: Sequence[str], listed: list[int], cuts: Trials, log_
     return {"count": len(spoken), **_figures(spoken, log_posteriors), "per_language": per_language}
 
 
-def _by_language(languages: Sequence[str], listed: list[int], test: Trials, log_posteriors: Floats) -> Results:
+def _by_language(
+    languages: Sequence[str], listed: list[int], test: Trials, log_posteriors: Floats
+) -> Results:
     confusions = np.zeros((len(languages), len(languages)), int)
     np.add.at(confusions, (test.labels, test.decisions(log_posteriors)), test.has_speech)
     counts = np.bincount(test.labels, minlength=len(languages))

@@ -12,7 +12,9 @@ from sublid.layout import RECIPE_ROOT
 
 def respellings(languages: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
     """The label of each language that is one of `labels` in another spelling."""
-    found = {name: matching_labels(name, labels) for name in sorted(languages) if labels and name not in labels}
+    found = {
+        name: matching_labels(name, labels) for name in sorted(languages) if labels and name not in labels
+    }
     return {name: own[0] for name, own in found.items() if own}
 
 

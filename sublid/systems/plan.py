@@ -103,7 +103,10 @@ class Plan:
                 if not isinstance(tokenizers, str):
                     full_name = f"{name}-{classifier}" if classifier else name
                     given = SCORERS[name].reads == "labels"
-                    yield System(full_name, name, GIVEN if given else classifier), make_scorer(name, tokenizers)
+                    yield (
+                        System(full_name, name, GIVEN if given else classifier),
+                        make_scorer(name, tokenizers),
+                    )
                 elif stem == name:
                     raise SublidError(f"systems: {name} {tokenizers}")
 
@@ -119,7 +122,9 @@ class Plan:
         """A scorer's tokenizers, or what it lacks."""
         settings, (_, kind, reads) = self._settings, SCORERS[name]
         if reads == "embeddings" and not FRONTENDS[settings.frontend].embeds:
-            kinds = " or ".join(key for key, row in FRONTENDS.items() if row.embeds and not row.names_languages)
+            kinds = " or ".join(
+                key for key, row in FRONTENDS.items() if row.embeds and not row.names_languages
+            )
             return f"needs frontend = {kinds}"
         if reads == "labels":
             kinds = " or ".join(key for key, row in FRONTENDS.items() if row.names_languages)

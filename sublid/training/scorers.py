@@ -43,6 +43,9 @@ class ArchivedTraining:
     def hold_out(self, scorer: VectorScorer, scores: Floats) -> None:
         raise LookupError("only steps/train_linear.py keeps cross-validated scores")
 
+    def warn(self, message: str) -> None:
+        raise LookupError("only steps/train_linear.py keeps warnings")
+
 
 def _fit(job: Job, scorers: list[Scorer], folder: Path) -> None:
     training = ArchivedTraining(job, folder / "made")

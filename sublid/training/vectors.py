@@ -74,6 +74,9 @@ class _VectorTraining(ArchivedTraining):
             vectors, self._speech.labels(sample)[owners], self._speech.folds(sample)[owners], self._sampled[2]
         )
 
+    def warn(self, message: str) -> None:
+        self._step.warn(message)
+
     def hold_out(self, scorer: VectorScorer, scores: Floats) -> None:
         sample, owners, seconds = self._sampled
         sums = np.zeros((len(sample), scores.shape[1]))

@@ -96,6 +96,9 @@ class Training(Protocol):
     def hold_out(self, scorer: "VectorScorer", scores: Floats) -> None:
         """Keeps cross-validated scores of those rows, which stand in for the scorer's own on its training speech."""
 
+    def warn(self, message: str) -> None:
+        """Says something that the results will repeat."""
+
 
 @dataclass(frozen=True)
 class Scorer(ABC):

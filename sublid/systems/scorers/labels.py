@@ -24,7 +24,9 @@ class OwnLabels(Scorer):
 
 def over_languages(parts: Parts, log_posteriors: Floats) -> Floats:
     """The front end's log-posteriors [..., labels] as [..., languages]. A language with no label has next to none."""
-    columns = parts.once(over_languages, lambda: [parts.languages.index(name) for name in parts.frontend.labels])
+    columns = parts.once(
+        over_languages, lambda: [parts.languages.index(name) for name in parts.frontend.labels]
+    )
     placed = np.full((*log_posteriors.shape[:-1], len(parts.languages)), _NO_LABEL)
     placed[..., columns] = log_posteriors
     return placed

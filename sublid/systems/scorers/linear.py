@@ -77,15 +77,15 @@ class EmbeddingLinear(LinearScorer):
             save_arrays(training.path(_NOVELTY), novelty)
 
     def vectors(self, heard: Heard) -> Iterator[tuple[float, Floats]]:
-        return ((window.weight, _vector(window)) for window in heard.piece.windows)
+        return ((window.weight, window_vector(window)) for window in heard.piece.windows)
 
     def novelty(self, parts: Parts, window: Window) -> float:
         if window.log_posteriors is None:
             return -np.inf
-        detector, vector = parts.arrays(_NOVELTY, Novelty), _vector(window)
+        detector, vector = parts.arrays(_NOVELTY, Novelty), window_vector(window)
         score = detector.score(vector[None], self._scores(parts, vector), np.array([window.weight]))
         return float(score - detector.threshold)
 
 
-def _vector(window: Window) -> Floats:
+def window_vector(window: Window) -> Floats:
     return np.concatenate([part for part in (window.embedding, window.log_posteriors) if part is not None])

@@ -1,0 +1,164 @@
+"""Fits the background against which the recipe `extend` adds languages.
+
+It hears the Common Voice languages that Whisper has labels for, and half of the videos of `wild`. The
+weights of the detectors' terms come from rehearsals: a language's label is hidden and the language is added
+again, against a background that has none of its family. So they suit languages with no audio here.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.extmath import randomized_svd
+
+from benchmarks.fit_tiers import wild
+from benchmarks.window_outputs import Clip
+from benchmarks.window_rows import CLEAN, COMMON, OWN, Row, common_voice, is_background, window_rows
+from sublid.arrays import Bools, Floats
+from sublid.backends.detectors import Background, Space, fit_detector, rivals
+from sublid.backends.tiers import ready_made, with_doubt
+from sublid.corpus.ids import chance
+from sublid.encoder.tiered import BACKGROUND, TieredFrontend
+from sublid.errors import reported
+from sublid.io.store import save_arrays
+
+FAMILIES = (
+    "ca es it pt fr eu",
+    "cs ru uk sl sr hr mk lt lv mn tr az",
+    "de en nl sv da no is br et fi",
+    "hi ur ta fa ar id th zh ja hy el",
+)
+OWN_CHANNELS, COMMON_CHANNELS, COMMON_CLIPS = 2, 6, 40  # the last is for each language
+PROBES = 15  # a language
+KEPT, LOWEST = 1024, 2048  # the encoder's and decoder's states end an embedding, and hidden3 starts it
+CHANNEL_WEIGHT, RIDGE, CHANNEL_AXES = 12.0, 4.0, 32
+FOLDS, HEARD_SHARE = 4, 0.75
+# A rehearsal's weights of other languages in Common Voice and in `wild`, beside 1 for the added language.
+# On a poor channel the former share the user's microphone, and taking them costs more.
+OTHERS, OTHERS_ON_THE_CHANNEL, CLEAN_WEIGHT = 0.6, 4.0, 6.0
+
+
+class Table:
+    """Rows as columns. `clean` [n] numbers the row of each one's clip as it is."""
+
+    def __init__(self, rows: Sequence[Row], youtube: set[Clip]) -> None:
+        plain = {row.clip for row in rows if row.channel[0] == CLEAN}
+        rows = [row for row in rows if row.clip in plain]
+        numbers = {row.clip: number for number, row in enumerate(rows) if row.channel[0] == CLEAN}
+        self.clean = np.array([numbers[row.clip] for row in rows])
+        self.labels, (self._tier,) = TieredFrontend.ready_made_labels(), ready_made()[1]["fast"]
+        self.embeddings, self._own = np.split(np.array([r.pooled for r in rows]), [-len(self.labels)], axis=1)
+        self.seconds = np.array([row.seconds for row in rows])
+        self.kinds, self.channels = map(np.array, zip(*(row.channel for row in rows)))
+        self.languages = np.array([row.clip.language for row in rows])
+        self.speakers = np.array([chance("speaker", row.clip.speaker) for row in rows])
+        self.youtube = np.array([row.clip in youtube for row in rows])
+
+    def log_posteriors(self, hidden: str = "") -> Floats:
+        """Those of `fast`, as if Whisper had no label for one language."""
+        own = np.where(np.array(self.labels) == hidden, -300.0, self._own)
+        return with_doubt(self._tier.calibrated(own[:, None], self.seconds))
+
+
+def fit_space(table: Table, heard: Bools) -> Space:
+    """Whitens the spread of clean speech plus, many times over, how channels move it."""
+    plain, moved = (np.flatnonzero(heard & (table.kinds == kind)) for kind in (CLEAN, OWN))
+    scale = table.embeddings[plain].std(axis=0)
+    scaled = table.embeddings / scale
+    kept, shifts = scaled[:, -KEPT:], scaled[moved] - scaled[table.clean[moved]]
+    mean = (kept[plain].mean(axis=0) + kept[moved].mean(axis=0)) / 2
+    centred, kept_shifts = kept[plain] - mean, shifts[:, -KEPT:]
+    spread = centred.T @ centred / len(plain) + CHANNEL_WEIGHT * kept_shifts.T @ kept_shifts / len(moved)
+    variances, axes = np.linalg.eigh(spread)
+    whitening = (axes / np.sqrt(1 + variances / RIDGE)) @ axes.T
+
+    channel_axes = randomized_svd(shifts[:, :LOWEST], CHANNEL_AXES, random_state=0)[2]
+    inputs = np.c_[scaled[np.r_[moved, plain], :LOWEST] @ channel_axes.T, np.ones(len(moved) + len(plain))]
+    distances = np.r_[np.sqrt(np.mean(kept_shifts**2, axis=1)), np.zeros(len(plain))]
+    solution = np.linalg.lstsq(inputs, distances)[0]
+    distortion = np.zeros(len(scale) + 1, np.float32)
+    distortion[:LOWEST], distortion[-1] = solution[:-1] @ channel_axes / scale[:LOWEST], solution[-1]
+    return Space(mean * scale[-KEPT:], whitening / scale[-KEPT:, None], distortion)
+
+
+def rehearsals(table: Table) -> Iterator[tuple[Floats, bool, float]]:
+    """The terms of some windows, whether they are in the added language, and their total weight."""
+    channels = [(CLEAN, 0), *((COMMON, number) for number in range(COMMON_CHANNELS))]
+    for family in map(str.split, FAMILIES):
+        heard = ~np.isin(table.languages, family) & (table.speakers < HEARD_SHARE)
+        points = fit_space(table, heard).points(table.embeddings, table.seconds)
+        for language in sorted(set(family) & set(table.languages[~table.youtube])):
+            rival = rivals(table.log_posteriors(language), table.labels.index(language))
+            others = ~heard & (table.languages != language)
+            for kind, number in channels:
+                same = (table.kinds == kind) & (table.channels == number) & ~table.youtube
+                own = same & (table.languages == language)
+                folds = np.unique(table.speakers[own], return_inverse=True)[1] % FOLDS
+                detector, cosines = fit_detector(points[own], folds)
+                weight, on_the_channel = (
+                    (CLEAN_WEIGHT, OTHERS) if kind == CLEAN else (1, OTHERS_ON_THE_CHANNEL)
+                )
+                yield detector.terms(points[own], rival[own], cosines), True, weight
+                for rows, share in ((same, on_the_channel), (table.youtube & (table.kinds == CLEAN), OTHERS)):
+                    yield detector.terms(points[rows & others], rival[rows & others]), False, weight * share
+
+
+def fit_weights(table: Table) -> Floats:
+    terms, truth, totals = zip(*rehearsals(table))
+    sizes = list(map(len, terms))
+    regression = LogisticRegression(C=1000, fit_intercept=False, solver="newton-cholesky")
+    regression.fit(np.vstack(terms), np.repeat(truth, sizes), np.repeat(np.divide(totals, sizes), sizes))
+    return regression.coef_[0]
+
+
+def fit_background(table: Table) -> Background:
+    space, log_posteriors = fit_space(table, np.ones(len(table.clean), bool)), table.log_posteriors()
+    right = (np.array(table.labels)[log_posteriors.argmax(axis=1)] == table.languages) & (
+        table.kinds == CLEAN
+    )
+    rows = np.concatenate(
+        [np.flatnonzero(right & (table.languages == name))[:PROBES] for name in np.unique(table.languages)]
+    )
+    probes = space.points(table.embeddings[rows], table.seconds[rows])
+    return Background(
+        space.mean,
+        space.whitening.astype(np.float16),
+        space.distortion,
+        fit_weights(table),
+        probes.vectors.astype(np.float16),
+        probes.distortion,
+        probes.seconds,
+        table.languages[rows],
+        log_posteriors[rows].max(axis=1),
+    )
+
+
+def with_channels(clips: Sequence[Clip], youtube: set[Clip]) -> Iterator[tuple[Clip, list[tuple[str, int]]]]:
+    counts: Counter[str] = Counter()
+    for clip in sorted(clips, key=lambda clip: chance(clip.path.stem)):
+        counts[clip.language] += clip not in youtube
+        common = COMMON_CHANNELS if clip not in youtube and counts[clip.language] <= COMMON_CLIPS else 0
+        kinds = {CLEAN: 1, OWN: OWN_CHANNELS, COMMON: common}
+        yield clip, [(kind, number) for kind, count in kinds.items() for number in range(count)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", type=Path, help="the folder with corpora/ and tasks/wild.tsv")
+    parser.add_argument("store", type=Path, help="keeps the network's outputs between runs")
+    parser.add_argument("--output", type=Path, default=BACKGROUND)
+    arguments = parser.parse_args()
+    youtube = [clip for clip in wild(arguments.shared) if is_background(clip)]
+    clips = youtube + common_voice(arguments.shared, TieredFrontend.ready_made_labels())
+    rows = list(window_rows(with_channels(clips, set(youtube)), arguments.store))
+    background = fit_background(Table(rows, set(youtube)))
+    save_arrays(arguments.output, background)
+    print(f"{len(clips)} clips, {len(youtube)} of them from wild; weights {background.weights.round(2)}")
+
+
+if __name__ == "__main__":
+    with reported():
+        main()
