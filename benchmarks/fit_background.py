@@ -7,10 +7,13 @@ again, against a background that has none of its family. So they suit languages 
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
@@ -31,6 +34,7 @@ FAMILIES = (
     "de en nl sv da no is br et fi",
     "hi ur ta fa ar id th zh ja hy el",
 )
+GROUPS = ("the added language", "its family, which the background lacks", "the other families")
 OWN_CHANNELS, COMMON_CHANNELS, COMMON_CLIPS = 2, 6, 40  # the last is for each language
 PROBES = 15  # a language
 KEPT, LOWEST = 1024, 2048  # the encoder's and decoder's states end an embedding, and hidden3 starts it
@@ -84,37 +88,65 @@ def fit_space(table: Table, heard: Bools) -> Space:
     return Space(mean * scale[-KEPT:], whitening / scale[-KEPT:, None], distortion)
 
 
-def rehearsals(table: Table) -> Iterator[tuple[Floats, bool, float]]:
-    """The terms of some windows, whether they are in the added language, and their total weight."""
+class Trials(NamedTuple):
+    """Some windows of one rehearsal: their terms, which group each is in, and their total weight."""
+
+    terms: Floats
+    groups: np.ndarray
+    weight: float
+    is_clean: bool
+
+
+def rehearsals(table: Table) -> Iterator[Trials]:
     channels = [(CLEAN, 0), *((COMMON, number) for number in range(COMMON_CHANNELS))]
+    youtube = table.youtube & (table.kinds == CLEAN)
     for family in map(str.split, FAMILIES):
-        heard = ~np.isin(table.languages, family) & (table.speakers < HEARD_SHARE)
+        unheard = np.isin(table.languages, family)
+        heard = ~unheard & (table.speakers < HEARD_SHARE)
         points = fit_space(table, heard).points(table.embeddings, table.seconds)
         for language in sorted(set(family) & set(table.languages[~table.youtube])):
             rival = rivals(table.log_posteriors(language), table.labels.index(language))
+            groups = np.select([table.languages == language, unheard], GROUPS[:2], GROUPS[2])
             others = ~heard & (table.languages != language)
             for kind, number in channels:
                 same = (table.kinds == kind) & (table.channels == number) & ~table.youtube
-                own = same & (table.languages == language)
+                own, is_clean = same & (table.languages == language), kind == CLEAN
                 folds = np.unique(table.speakers[own], return_inverse=True)[1] % FOLDS
                 detector, cosines = fit_detector(points[own], folds)
-                weight, on_the_channel = (
-                    (CLEAN_WEIGHT, OTHERS) if kind == CLEAN else (1, OTHERS_ON_THE_CHANNEL)
-                )
-                yield detector.terms(points[own], rival[own], cosines), True, weight
-                for rows, share in ((same, on_the_channel), (table.youtube & (table.kinds == CLEAN), OTHERS)):
-                    yield detector.terms(points[rows & others], rival[rows & others]), False, weight * share
+                weight, sharing = (CLEAN_WEIGHT, OTHERS) if is_clean else (1, OTHERS_ON_THE_CHANNEL)
+                yield Trials(detector.terms(points[own], rival[own], cosines), groups[own], weight, is_clean)
+                for rows, share in ((same & others, sharing), (youtube & others, OTHERS)):
+                    terms = detector.terms(points[rows], rival[rows])
+                    yield Trials(terms, groups[rows], weight * share, is_clean)
 
 
-def fit_weights(table: Table) -> Floats:
-    terms, truth, totals = zip(*rehearsals(table))
+def stacked(trials: Iterable[Trials]) -> tuple[Floats, np.ndarray, Floats]:
+    """Each window's terms, group and weight."""
+    terms, groups, totals, _ = zip(*trials)
     sizes = list(map(len, terms))
+    return np.vstack(terms), np.concatenate(groups), np.repeat(np.divide(totals, sizes), sizes)
+
+
+def fit_weights(trials: Sequence[Trials]) -> Floats:
+    terms, groups, weights = stacked(trials)
     regression = LogisticRegression(C=1000, fit_intercept=False, solver="newton-cholesky")
-    regression.fit(np.vstack(terms), np.repeat(truth, sizes), np.repeat(np.divide(totals, sizes), sizes))
-    return regression.coef_[0]
+    return regression.fit(terms, groups == GROUPS[0], weights).coef_[0]
 
 
-def fit_background(table: Table) -> Background:
+def show_rehearsals(trials: Sequence[Trials], weights: Floats) -> None:
+    terms, groups, shares = stacked(each for each in trials if each.is_clean)
+    claims = expit(terms @ weights)
+    for group in GROUPS:
+        print(f"claimed of {group}: {np.mean(claims[groups == group] > 0.5):.1%}")
+    for low, high in pairwise((0, 0.1, 0.5, 0.9, 1)):
+        rows = (low < claims) & (claims <= high)
+        said, true = (
+            np.average(values[rows], weights=shares[rows]) for values in (claims, groups == GROUPS[0])
+        )
+        print(f"claims from {low} to {high}: {said:.2f} on average, and {true:.2f} are right")
+
+
+def fit_background(table: Table, weights: Floats) -> Background:
     space, log_posteriors = fit_space(table, np.ones(len(table.clean), bool)), table.log_posteriors()
     right = (np.array(table.labels)[log_posteriors.argmax(axis=1)] == table.languages) & (
         table.kinds == CLEAN
@@ -127,7 +159,7 @@ def fit_background(table: Table) -> Background:
         space.mean,
         space.whitening.astype(np.float16),
         space.distortion,
-        fit_weights(table),
+        weights,
         probes.vectors.astype(np.float16),
         probes.distortion,
         probes.seconds,
@@ -154,9 +186,12 @@ def main() -> None:
     youtube = [clip for clip in wild(arguments.shared) if is_background(clip)]
     clips = youtube + common_voice(arguments.shared, TieredFrontend.ready_made_labels())
     rows = list(window_rows(with_channels(clips, set(youtube)), arguments.store))
-    background = fit_background(Table(rows, set(youtube)))
-    save_arrays(arguments.output, background)
-    print(f"{len(clips)} clips, {len(youtube)} of them from wild; weights {background.weights.round(2)}")
+    table = Table(rows, set(youtube))
+    trials = list(rehearsals(table))
+    weights = fit_weights(trials)
+    save_arrays(arguments.output, fit_background(table, weights))
+    print(f"{len(clips)} clips, {len(youtube)} of them from wild; weights {weights.round(2)}")
+    show_rehearsals(trials, weights)
 
 
 if __name__ == "__main__":

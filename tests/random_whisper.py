@@ -10,7 +10,7 @@ WIDTH, HIDDEN, HEADS, MELS, START, LANGUAGES = 32, 48, 4, 80, 3, {"<|eu|>": 6, "
 DEPTH = {"encoder": 6, "decoder": 2}
 
 
-def write_random_whisper(folder, depth=DEPTH):
+def write_random_whisper(folder, depth=DEPTH, hidden=HIDDEN, languages=LANGUAGES):
     """Writes a checkpoint in transformers' layout into `folder`, and returns its weights."""
     rng, weights = np.random.default_rng(0), {}
 
@@ -26,7 +26,7 @@ def write_random_whisper(folder, depth=DEPTH):
     affine("encoder.conv2", WIDTH, WIDTH, 3)
     for name, rows in [("encoder.embed_positions", 600), ("decoder.embed_positions", 4)]:
         weights[f"{name}.weight"] = 0.3 * rng.normal(size=(rows, WIDTH))
-    weights["decoder.embed_tokens.weight"] = 0.3 * rng.normal(size=(8, WIDTH))
+    weights["decoder.embed_tokens.weight"] = 0.3 * rng.normal(size=(5 + len(languages), WIDTH))
     for side, attentions in [("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])]:
         norm(f"{side}.layer_norm")
         for layer in (f"{side}.layers.{index}" for index in range(depth[side])):
@@ -35,13 +35,13 @@ def write_random_whisper(folder, depth=DEPTH):
                 for part in ("q", "k", "v", "out"):
                     affine(f"{layer}.{attention}.{part}_proj", WIDTH, WIDTH)
             norm(f"{layer}.final_layer_norm")
-            affine(f"{layer}.fc1", HIDDEN, WIDTH)
-            affine(f"{layer}.fc2", WIDTH, HIDDEN)
+            affine(f"{layer}.fc1", hidden, WIDTH)
+            affine(f"{layer}.fc2", WIDTH, hidden)
 
     config = {f"{side}_layers": layers for side, layers in depth.items()}
     config |= {"encoder_attention_heads": HEADS, "decoder_start_token_id": START}
     (folder / "config.json").write_text(json.dumps(config))
-    (folder / "generation_config.json").write_text(json.dumps({"lang_to_id": LANGUAGES}))
+    (folder / "generation_config.json").write_text(json.dumps({"lang_to_id": languages}))
     save_file({f"model.{k}": v.astype(np.float32) for k, v in weights.items()}, folder / "model.safetensors")
     return weights
 

@@ -144,3 +144,11 @@ def test_no_fold_is_empty_and_no_fold_takes_a_whole_language(items):
     folds = speaker_folds(speakers, np.array(labels), 5, seed=0)
     assert set(folds) == set(range(5))
     assert all(len(set(folds[np.array(labels) == label])) > 1 for label in labels)
+
+
+def test_one_language_is_split_only_where_it_may_be_alone():
+    corpus = clips("hsb", [2] * 10)
+    with pytest.raises(SublidError, match="--recipe extend"):
+        split_by_speaker(corpus, 0.25, 0.2, seed=0)
+    result, _ = split_by_speaker(corpus, 0.25, 0.2, seed=0, may_be_alone=True)
+    assert [sum(u.split == split for u in result) for split in ("train", "dev", "test")] == [12, 4, 4]
