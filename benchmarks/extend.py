@@ -7,7 +7,7 @@ languages: the half of `wild` that the background has not heard, and the other s
 import argparse
 import pickle
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from sublid.arrays import Floats
 from sublid.corpus.datadir import read_data_dir
 from sublid.corpus.utterance import SPLITS
 from sublid.encoder.mel import SAMPLE_RATE
+from sublid.encoder.tiered import BACKGROUND
 from sublid.errors import reported
 from sublid.features.frontend import Piece
 from sublid.io.tables import write_table
@@ -34,8 +35,8 @@ LANGUAGES = ("hsb", "ia", "ky", "lg", "sah", "kab", "rw", "eo")
 CLEAN = "clean"
 CHANNELS: dict[str, Callable[[Floats], Floats]] = {
     CLEAN: lambda samples: samples,
-    "telephone": telephone,
     "microphone": microphone,
+    "telephone": telephone,
 }
 COLUMNS = (
     "Found",
@@ -50,7 +51,7 @@ COLUMNS = (
 
 
 class Bench:
-    """Keeps runs, audio and the front end's windows in `folder`. A second visit fits the detectors again."""
+    """Keeps runs, audio and the front end's windows in `folder`. A new background redoes only the detectors."""
 
     def __init__(self, shared: Path, folder: Path, ready_made: str) -> None:
         self._shared, self._folder, self._name = shared, folder / ready_made, ready_made
@@ -62,7 +63,8 @@ class Bench:
         options = ["--recipe=extend", f"--name={name}", f"--work-dir={self._folder}", "--nj=1"]
         options += [f"--set={each}" for each in (f"ready_made={self._name}", "cut_seconds=", "report=false")]
         options += [f"--corpus={corpus if channel == CLEAN else self._recorded(language, channel)}"]
-        options += ["--stage=7"] * model.exists()
+        packed = model / "linear" / BACKGROUND.name
+        options += ["--stage=7"] * (packed.exists() and packed.read_bytes() != BACKGROUND.read_bytes())
         subprocess.run([RECIPE_ROOT / "run.sh", *options], check=True, stdout=subprocess.DEVNULL)
         return sublid.load(model)
 
@@ -105,6 +107,10 @@ class Bench:
         return names, np.exp(rows.max(axis=1))
 
 
+def show(channel: str, name: str, shares: Iterable[float]) -> None:
+    print(f"| {channel} | {name} | {' | '.join(f'{100 * share:.1f}' for share in shares)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="the folder with corpora/ and tasks/wild.tsv")
@@ -136,8 +142,8 @@ def main() -> None:
                 np.mean(bench.answers(clean[language], youtube, channel)[0] == language),
                 np.mean(bench.answers(model, others, channel)[0] == language),
             ]
-        for name, row in {**rows, "mean": np.mean(list(rows.values()), axis=0)}.items():
-            print(f"| {channel} | {name} | {' | '.join(f'{100 * share:.1f}' for share in row)} |", flush=True)
+            show(channel, language, rows[language])
+        show(channel, "mean", np.mean(list(rows.values()), axis=0))
 
 
 if __name__ == "__main__":

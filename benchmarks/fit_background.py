@@ -41,8 +41,9 @@ KEPT, LOWEST = 1024, 2048  # the encoder's and decoder's states end an embedding
 CHANNEL_WEIGHT, RIDGE, CHANNEL_AXES = 12.0, 4.0, 32
 FOLDS, HEARD_SHARE = 4, 0.75
 # A rehearsal's weights of other languages in Common Voice and in `wild`, beside 1 for the added language.
+# They were set for a recall a little above 90% on speakers held out of small corpora.
 # On a poor channel the former share the user's microphone, and taking them costs more.
-OTHERS, OTHERS_ON_THE_CHANNEL, CLEAN_WEIGHT = 0.6, 4.0, 6.0
+OTHERS, OTHERS_ON_THE_CHANNEL, CLEAN_WEIGHT = 0.18, 5.0, 30.0
 
 
 class Table:
@@ -138,6 +139,7 @@ def show_rehearsals(trials: Sequence[Trials], weights: Floats) -> None:
     claims = expit(terms @ weights)
     for group in GROUPS:
         print(f"claimed of {group}: {np.mean(claims[groups == group] > 0.5):.1%}")
+    shares[groups != GROUPS[0]] /= 2 * OTHERS  # so that half of the speech is in the added language
     for low, high in pairwise((0, 0.1, 0.5, 0.9, 1)):
         rows = (low < claims) & (claims <= high)
         said, true = (

@@ -60,8 +60,7 @@ def window_rows(wanted: Iterable[tuple[Clip, Sequence[tuple[str, int]]]], store:
                     samples = random_channel(samples, np.random.default_rng(seed))
                 first = find_windows(detect_speech(samples, SAMPLE_RATE))[:1]
                 path.parent.mkdir(parents=True, exist_ok=True)
-                np.save(
-                    path, np.float32([np.r_[w.seconds, encoder.encode_window(samples, w)] for w in first])
-                )
+                rows = [np.r_[window.seconds, encoder.encode_window(samples, window)] for window in first]
+                np.save(path, np.array(rows, np.float32))
             for stored in np.load(path):
                 yield Row(clip, (kind, number), float(stored[0]), stored[1:])

@@ -44,7 +44,7 @@ def test_a_direction_is_fishers_and_its_strength_holds_for_new_speech(count):
     speech = points(noise + 4 * (np.arange(200) < 2))
     train = speech.vectors[:count]
     detector, _ = fit_detector(speech[np.arange(count)], np.arange(count) % 5)
-    fisher = np.linalg.inv(np.eye(200) + 90 * np.cov(train.T, bias=True)) @ train.mean(axis=0)
+    fisher = np.linalg.inv(np.eye(200) + 200 * np.cov(train.T, bias=True)) @ train.mean(axis=0)
     assert detector.direction == pytest.approx(fisher / np.linalg.norm(fisher), abs=1e-5)
     assert detector.strength == pytest.approx((speech.vectors[count:] @ detector.direction).mean(), abs=0.025)
 

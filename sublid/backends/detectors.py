@@ -9,9 +9,10 @@ from sublid.arrays import Floats, Ints
 LEAST_STRENGTH = (
     0.2  # a weaker detector keeps the threshold of this one, so that it does not claim everything
 )
-_WITHIN = 90.0  # the weight of a language's own covariance, beside the identity
+_WITHIN = 200.0  # the weight of a language's own covariance, beside the identity
 _FEWEST_ROWS = 60  # with fewer, that weight falls in proportion
 _SPEECH_RANGE, _TYPICAL_SECONDS = (0.5, 10.0), 4.0
+_USUAL_DISTORTION = 0.25  # most ordinary recordings have less
 _SUREST = -1e-3  # log-posterior
 
 
@@ -96,7 +97,7 @@ class Detector:
             sureness,
             np.maximum(sureness, 0),
             np.log(np.clip(points.seconds, *_SPEECH_RANGE) / _TYPICAL_SECONDS),
-            np.clip(points.distortion, 0, max(self.distortion, 0)),
+            np.maximum(np.minimum(points.distortion, self.distortion) - _USUAL_DISTORTION, 0),
             1.0,
         )
         return np.column_stack(np.broadcast_arrays(*columns))

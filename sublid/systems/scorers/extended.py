@@ -74,7 +74,7 @@ class AddedLanguages(VectorScorer):
             _warn(training, background, detector, columns, column, known[own])
         fields = zip(*(vars(detector).values() for detector in detectors))
         save_arrays(training.path(_DETECTORS), _Detectors(columns, *map(np.array, fields)))
-        log_shares = np.zeros((len(labels), 1))
+        log_shares: Floats = np.zeros((len(labels), 1))
         if len(columns) > 1:
             among, scores = fit_linear(points.vectors, labels, rows.folds, np.ones(len(labels)), len(columns))
             trials = HeldOutScores(scores[None], labels, rows.seconds, np.arange(len(labels)))
@@ -92,7 +92,7 @@ class AddedLanguages(VectorScorer):
             detector.terms(points, rivals(known, column)) @ background.weights
             for column, detector in zip(detectors.columns, detectors)
         ]
-        log_shares = np.zeros((len(seconds), 1))
+        log_shares: Floats = np.zeros((len(seconds), 1))
         if len(log_odds) > 1:
             scores = parts.arrays(_AMONG, Linear).scores(points.vectors)
             log_shares = parts.arrays(_AMONG_CALIBRATION, Calibration).log_posteriors(scores[None], seconds)
