@@ -41,9 +41,11 @@ KEPT, LOWEST = 1024, 2048  # the encoder's and decoder's states end an embedding
 CHANNEL_WEIGHT, RIDGE, CHANNEL_AXES = 12.0, 4.0, 32
 FOLDS, HEARD_SHARE = 4, 0.75
 # A rehearsal's weights of other languages in Common Voice and in `wild`, beside 1 for the added language.
-# They were set for a recall a little above 90% on speakers held out of small corpora.
 # On a poor channel the former share the user's microphone, and taking them costs more.
 OTHERS, OTHERS_ON_THE_CHANNEL, CLEAN_WEIGHT = 0.18, 5.0, 30.0
+# A language that Whisper never heard, from a few voices, gives a weaker detector than a rehearsed one. This is
+# the least step of 0.5 in the log-odds that found 90% of held-out training speakers' clips in such corpora.
+LENIENCE = 1.0
 
 
 class Table:
@@ -191,6 +193,7 @@ def main() -> None:
     table = Table(rows, set(youtube))
     trials = list(rehearsals(table))
     weights = fit_weights(trials)
+    weights[-1] += LENIENCE
     save_arrays(arguments.output, fit_background(table, weights))
     print(f"{len(clips)} clips, {len(youtube)} of them from wild; weights {weights.round(2)}")
     show_rehearsals(trials, weights)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sublid.arrays import Floats, Ints
+from sublid.corpus.speakers import one_spelling
 from sublid.io.archive import merge_archives, write_archive
 from sublid.items import Item
 from sublid.stages.features import blocks_of, speech_of
@@ -70,9 +71,9 @@ class _VectorTraining(ArchivedTraining):
         for part in (np.load(path)["vectors"] for path in shards):
             vectors[start : (start := start + len(part))] = part
         self._sampled: tuple[list[Item], Ints, Floats] = sample, owners, seconds.astype(float)
-        return Rows(
-            vectors, self._speech.labels(sample)[owners], self._speech.folds(sample)[owners], self._sampled[2]
-        )
+        labels, folds = self._speech.labels(sample), self._speech.folds(sample)
+        speakers = np.array(one_spelling([item.speaker for item in sample]))
+        return Rows(vectors, labels[owners], folds[owners], self._sampled[2], speakers[owners])
 
     def warn(self, message: str) -> None:
         self._step.warn(message)

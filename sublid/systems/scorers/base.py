@@ -64,12 +64,13 @@ class Heard:
 
 @dataclass(frozen=True)
 class Rows:
-    """Training vectors [n, P], and each one's language, speaker fold and seconds of speech."""
+    """Training vectors [n, P], and each one's language, speaker fold, seconds of speech and speaker, if known."""
 
     vectors: Floats
     labels: Ints
     folds: Ints
     seconds: Floats
+    speakers: np.ndarray
 
 
 class Training(Protocol):

@@ -62,11 +62,12 @@ class AddedLanguages(VectorScorer):
         detectors, log_odds = [], []
         for column in columns:
             own = rows.labels == column
-            if len(np.unique(rows.folds[own])) < 2:
+            folds = _folds(rows.folds[own], rows.speakers[own])
+            if len(np.unique(folds)) < 2:
                 raise SublidError(
                     f"{parts.languages[column]} has speech in only one recording outside test; add more"
                 )
-            detector, held_out = fit_detector(points[own], rows.folds[own])
+            detector, held_out = fit_detector(points[own], folds)
             cosines = points.vectors @ detector.direction
             cosines[own] = held_out
             detectors.append(detector)
@@ -98,6 +99,12 @@ class AddedLanguages(VectorScorer):
             log_shares = parts.arrays(_AMONG_CALIBRATION, Calibration).log_posteriors(scores[None], seconds)
         log_posteriors = with_claims(known, detectors.columns, np.transpose(log_odds), log_shares)
         return [Evidence(weight * row, weight) for weight, row in zip(seconds.tolist(), log_posteriors)]
+
+
+def _folds(folds: Ints, speakers: np.ndarray) -> Ints:
+    """The run's folds part a voice when there are fewer voices than folds, which would flatter a detector."""
+    names, numbers = np.unique(speakers, return_inverse=True)
+    return numbers if 1 < len(names) < len(np.unique(folds)) and all(names) else folds
 
 
 def _read(parts: Parts, space: Space, vectors: Floats, seconds: Floats) -> tuple[Points, Floats]:
