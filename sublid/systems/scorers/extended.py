@@ -62,7 +62,7 @@ class AddedLanguages(VectorScorer):
         detectors, log_odds = [], []
         for column in columns:
             own = rows.labels == column
-            folds = _folds(rows.folds[own], rows.speakers[own])
+            folds = detector_folds(rows.folds[own], rows.speakers[own])
             if len(np.unique(folds)) < 2:
                 raise SublidError(
                     f"{parts.languages[column]} has speech in only one recording outside test; add more"
@@ -101,7 +101,7 @@ class AddedLanguages(VectorScorer):
         return [Evidence(weight * row, weight) for weight, row in zip(seconds.tolist(), log_posteriors)]
 
 
-def _folds(folds: Ints, speakers: np.ndarray) -> Ints:
+def detector_folds(folds: Ints, speakers: np.ndarray) -> Ints:
     """The run's folds part a voice when there are fewer voices than folds, which would flatter a detector."""
     names, numbers = np.unique(speakers, return_inverse=True)
     return numbers if 1 < len(names) < len(np.unique(folds)) and all(names) else folds
