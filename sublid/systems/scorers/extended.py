@@ -121,7 +121,7 @@ def _warn(
     name, taught = languages[column], [languages[each] for each in columns]
     if detector.strength < LEAST_STRENGTH:
         training.warn(
-            f"The recordings of {name} have little in common, so it will often be missed. "
+            f"The recordings of {name} have little in common, which makes a weak detector. "
             "Check that they are all in that language, or add more."
         )
     others = ~np.isin(background.probe_languages, taught)
@@ -133,7 +133,7 @@ def _warn(
         f"{len(set(background.probe_languages[others]))} other languages{_commonest(lost, ' (', ')')}."
         + _commonest(
             mistaken,
-            " The ready-made model takes it for ",
+            " The ready-made model mistakes it for ",
             "; those can lose much more, unless the corpus has audio in them too.",
         )
     )
