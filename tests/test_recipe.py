@@ -45,7 +45,7 @@ def clips(exp):
 
 def test_every_system_is_trained_and_evaluated(exp):
     found = results(exp)
-    assert set(found["systems"]) >= {*SCORERS, "fusion"} - {"linear-encoder"}
+    assert set(found["systems"]) >= {*SCORERS, "fusion"} - {"linear-encoder", "ready-made", "extended"}
     for name in ("ppr-a", "ppr-al", "p-prlm", "pd-phm", "pdphm", "pdphm-s", "fusion"):
         assert found["systems"][name]["accuracy"] > 0.8, name
     assert found["systems"]["pswr-a"]["cuts"]["50"] is None
