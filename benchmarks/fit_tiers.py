@@ -18,7 +18,8 @@ from scipy.optimize import minimize
 
 from benchmarks.window_outputs import Clip, WindowOutputs
 from sublid.arrays import Floats, Ints
-from sublid.backends.tiers import Ladder, Tier, parse_models, pool
+from sublid.backends.calibration import log_softmax
+from sublid.backends.tiers import Ladder, Tier, parse_models
 from sublid.errors import reported
 from sublid.io.tables import read_table
 
@@ -121,7 +122,7 @@ def identify(tiers: Sequence[Tier], clip: Clip, outputs: WindowOutputs) -> tuple
     answers, reached = zip(
         *(ladder.climb(speech, partial(outputs.listen, clip, index)) for index, speech in enumerate(seconds))
     )
-    return np.exp(pool(np.array(answers), seconds)), list(reached)
+    return np.exp(log_softmax(np.average(answers, axis=0, weights=seconds))), list(reached)
 
 
 def summary(models: Mapping[str, Sequence[Tier]], clips: Sequence[Clip], outputs: WindowOutputs) -> str:

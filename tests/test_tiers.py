@@ -1,5 +1,7 @@
 """Tiers of ready-made models: mixing, going up, long recordings, and the fitting of their parameters."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +9,12 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
 from benchmarks.fit_tiers import PLANS, fit_tier, label_bias
-from sublid.backends.tiers import Ladder, Tier, over_labels, pool, ready_made, with_doubt
+from sublid.backends.tiers import Ladder, Tier, over_labels, ready_made, with_doubt
 from sublid.encoder.origin import PINNED
+from sublid.features.frontend import Piece, Window
+from sublid.systems.parts import Parts
+from sublid.systems.scorers.base import make_scorer
+from sublid.systems.windows import Listener
 
 
 def plain_tiers(max_windows=None):
@@ -73,7 +79,12 @@ def test_doubt_lowers_a_sure_answer_and_keeps_the_order():
 
 
 def test_pooling_weights_by_speech():
-    pooled = pool(np.log([[0.9, 0.1], [0.1, 0.9]]), np.array([3, 1]))
+    windows = [
+        Window(0, 1, 5, weight, None, np.log(row)) for weight, row in ((3, [0.9, 0.1]), (1, [0.1, 0.9]))
+    ]
+    parts = Parts(None, lambda: SimpleNamespace(labels=["a", "b"]), lambda: ["a", "b"])
+    pool = Listener(parts, [make_scorer("ready-made", ())]).pool([Piece(None, None, windows)])
+    pooled = log_softmax(pool.scores["ready-made"])
     assert np.exp(pooled) == pytest.approx([0.75, 0.25])  # odds of 9 ** (3/4 - 1/4)
 
 

@@ -8,6 +8,7 @@ from importlib.resources import files
 import numpy as np
 
 from sublid.arrays import Floats
+from sublid.backends.calibration import log_softmax
 
 _SPEECH_RANGE = (0.25, 10.0)  # seconds, beyond which the calibration does not change
 _TYPICAL_SECONDS = 4.0
@@ -41,7 +42,7 @@ class Tier:
     def calibrated(self, evidence: Floats, seconds: float | Floats) -> Floats:
         """Log-posteriors [..., L] from the networks' own [..., tiers so far, L] and the seconds of speech [...]."""
         scale = (np.clip(seconds, *_SPEECH_RANGE) / _TYPICAL_SECONDS) ** self.exponent
-        return _normalized(np.asarray(scale)[..., None] * (self.weights @ evidence - self.bias))
+        return log_softmax(np.asarray(scale)[..., None] * (self.weights @ evidence - self.bias))
 
 
 def ready_made() -> tuple[list[str], dict[str, list[Tier]]]:
@@ -90,7 +91,7 @@ class Ladder:
             if np.exp(answer.max()) >= tier.below:
                 break
             if self._counts[index] == tier.max_windows:
-                answer = _normalized(answer + np.log(self._prior()))
+                answer = log_softmax(answer + np.log(self._prior()))
                 break
             evidence.append(listen(tier))
             answer = tier.calibrated(np.array(evidence), seconds)
@@ -109,15 +110,5 @@ class Ladder:
 
 def with_doubt(log_posteriors: Floats) -> Floats:
     """Mixes in a tenth of a much flatter posterior, because Whisper is sometimes very sure of a wrong relative."""
-    flat = _normalized(_DOUBTFUL_SCALE * log_posteriors)
+    flat = log_softmax(_DOUBTFUL_SCALE * log_posteriors)
     return np.logaddexp(np.log1p(-_DOUBT) + log_posteriors, np.log(_DOUBT) + flat)
-
-
-def pool(log_posteriors: Floats, seconds: Floats) -> Floats:
-    """A recording's log-posteriors [L] from its windows' [W, L], weighted by their seconds of speech [W]."""
-    return _normalized(np.average(log_posteriors, axis=0, weights=seconds))
-
-
-def _normalized(scores: Floats) -> Floats:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
