@@ -7,7 +7,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import huggingface_hub.constants
 import pytest
+from huggingface_hub.errors import LocalEntryNotFoundError
 from random_whisper import write_random_whisper
 
 from sublid.encoder import build
@@ -26,9 +28,6 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def downloads(tmp_path, monkeypatch):
     """Stands in for the hub, serving the random network, and lists what was asked for."""
-    import huggingface_hub
-    from huggingface_hub.errors import LocalEntryNotFoundError
-
     asked = []
     write_random_whisper(tmp_path)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from glob import glob
 from pathlib import Path
 
@@ -57,7 +58,11 @@ def outcome(work):
 def start(work, *options, sets=()):
     command = list(map(str, command_for(work, "--name=x", *options, sets=sets)))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, **pipes)
+    # A shell makes its background jobs ignore Ctrl-C, and the tests may be one.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command, env=ENVIRONMENT, start_new_session=True, preexec_fn=as_in_a_terminal, **pipes
+    )
 
 
 def wait_for(condition):
