@@ -149,6 +149,17 @@ def test_no_tool_writes_over_a_users_file(finished, tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_a_slip_on_the_command_line_does_not_replace_another_steps_output(work):
+    before = contents(work / "data") | contents(work / "exp/x/model")
+    for command in ("steps/segment.py data/x/train data/x/test", "local/kaldi.py data/x/test exp/x/model"):
+        script, *arguments = command.split()
+        assert (
+            "holds the output of steps/"
+            in call([sys.executable, ROOT / script, *arguments], True, cwd=work).stderr
+        )
+    assert before.items() <= (contents(work / "data") | contents(work / "exp/x/model")).items()
+
+
 def test_a_sweep_does_not_write_over_a_users_table(work):
     write(work, ["exp/x/sweep/sweep.csv"], "the user's")
     done = sublid("sweep", "--name=x", f"--work-dir={work}", "--grid=num_units=5", "--nj=1", fails=True)

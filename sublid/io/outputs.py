@@ -24,14 +24,21 @@ def remove(path: Path) -> None:
 class Output:
     """A file or folder, written under the name `partial`. `advice` tells the user how to choose another place.
 
-    Files that others add to a folder of ours stay where they are. An `editable` output is still fit for use
+    Files that others add to a folder of ours stay where they are. What a `step` wrote only that step
+    replaces, so a slip on a command line costs no trained model. An `editable` output is still fit for use
     when a user has changed it. `recognise` tells by its content a file that is ours though no ledger says so.
     """
 
     def __init__(
-        self, path: Path, advice: str, editable: bool = False, recognise: Callable[[Path], bool] | None = None
+        self,
+        path: Path,
+        advice: str,
+        step: str = "",
+        editable: bool = False,
+        recognise: Callable[[Path], bool] | None = None,
     ) -> None:
-        self.path, self._advice, self._editable, self._recognise = absolute(path), advice, editable, recognise
+        self.path, self._advice, self._step = absolute(path), advice, step
+        self._editable, self._recognise = editable, recognise
         self.partial = self.path.with_name(f".partial.{self.path.name}")
 
     def check(self) -> set[Path]:
@@ -46,6 +53,9 @@ class Output:
         ledger = read_ledger(self.path)
         if self.path.is_symlink() or (not ledger and any(files_under(self.path))):
             raise self._in_the_way(self.path)
+        if (step := ledger.get("step", self._step)) != self._step and any(files_under(self.path)):
+            writer = f"steps/{step}.py" if step else "another command"
+            raise SublidError(f"{self.path} holds the output of {writer}. Move it away, or {self._advice}")
         listings, ours = (ledger.get("files", {}), ledger.get("earlier", {})), set()
         for name in sorted({name for listing in listings for name in listing}):
             path, entries = self.path / name, [listing[name] for listing in listings if name in listing]
@@ -81,15 +91,16 @@ class Output:
             for name, entry in listing.items()
             if "earlier" not in ledger or is_as_listed(self.path / name, entry)
         }
-        write_json(ledger_path(self.path), {"files": files, "earlier": earlier})
-        kind = {"folder": self.partial.is_dir(), "editable": self._editable}
+        write_json(ledger_path(self.path), {"files": files, "earlier": earlier, "step": self._step})
+        kind = {"step": self._step, "folder": self.partial.is_dir(), "editable": self._editable}
         _move_in(self.partial, self.path, ours)
         write_json(ledger_path(self.path), {"files": files, **kind, **notes})
 
     def forget_notes(self) -> None:
         if ledger := read_ledger(self.path):
             write_json(
-                ledger_path(self.path), {key: ledger[key] for key in ("files", "earlier") if key in ledger}
+                ledger_path(self.path),
+                {key: ledger[key] for key in ("files", "earlier", "step") if key in ledger},
             )
 
     def _in_the_way(self, path: Path) -> SublidError:

@@ -72,7 +72,7 @@ def _follow_move(old: Path, exp: Path) -> None:
 def set_results_aside(exp: Path) -> None:
     """Moves results that may no longer describe the run to previous/. The model stays."""
     for name in RESULT_FILES:
-        if Output(exp / name, _ADVICE).check():
+        if Output(exp / name, _ADVICE, read_ledger(exp / name).get("step", "")).check():
             previous = Output(exp / "previous" / name, _ADVICE)
             (exp / name).replace(previous.begin(folder=False))
             previous.commit()

@@ -44,7 +44,7 @@ class Step(Job):
         `options` are those of `Output`.
         """
         advice = "choose another --name" if self.run else "name another output"
-        output = Output(path or self.out, **{"advice": advice, **options})
+        output = Output(path or self.out, step=self.name, **{"advice": advice, **options})
         partial = output.begin(folder)
         self._outputs.append(output)
         if self.run and output.path.name not in (*RESULT_FILES, "model"):
