@@ -4,7 +4,6 @@ import re
 from itertools import product
 
 import pytest
-from mypy import api
 from runs import ROOT
 
 KINDS = ("Floats", "Ints", "Numeric", "Bools", "Strings")
@@ -12,6 +11,8 @@ KINDS = ("Floats", "Ints", "Numeric", "Bools", "Strings")
 
 @pytest.mark.peers
 def test_mypy_refuses_one_kind_of_array_for_another(tmp_path):
+    from mypy import api
+
     pairs = list(product(KINDS, KINDS))
     lines = [f"def f{n}(x: {given}) -> {wanted}: return x" for n, (given, wanted) in enumerate(pairs)]
     program = "\n".join([*lines, (ROOT / "sublid/arrays.py").read_text()])
