@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from sublid.corpus.datadir import PHONES, invert_utt2spk, parse_segment, relocated
-from sublid.corpus.ids import speaker_id
+from sublid.corpus.ids import in_speaker_order, speaker_id
 from sublid.errors import SublidError
 from sublid.io.paths import absolute
 from sublid.io.source import Source
@@ -47,10 +47,8 @@ def table_text(table: Mapping[str, list[str]]) -> str:
     return "".join(f"{key} {value}".rstrip(" ") + "\n" for key in sorted(table) for value in table[key])
 
 
-def in_speaker_order(utt2spk: Mapping[str, list[str]]) -> bool:
-    """Kaldi's rule that sorting by utterance also sorts by speaker."""
-    speakers = [utt2spk[key][0] for key in sorted(utt2spk)]
-    return speakers == sorted(speakers)
+def utt2spk_of(tables: Tables) -> dict[str, str]:
+    return {key: values[0] for key, values in tables["utt2spk"].items()}
 
 
 def fix_data_dir(folder: Path) -> list[str]:
@@ -71,7 +69,7 @@ def fix_data_dir(folder: Path) -> list[str]:
             f"no utterance would remain in {folder}, so it is unchanged; {' '.join(changes[:1])}"
         )
     tables = _restricted(tables, keep)
-    if not in_speaker_order(tables["utt2spk"]):
+    if not in_speaker_order(utt2spk_of(tables)):
         tables = _prefixed(tables)
         changes.append("prefixed each utterance's id with its speaker, to put them in speaker order")
     texts = {name: table_text(table).encode() for name, table in tables.items()}
@@ -130,7 +128,7 @@ def _restricted(tables: Tables, keep: Collection[str]) -> Tables:
 
 def _prefixed(tables: Tables) -> Tables:
     """Renames each utterance `<speaker>-<id>`, and any speaker whose name would still upset the order."""
-    old_speakers = {key: values[0] for key, values in tables["utt2spk"].items()}
+    old_speakers = utt2spk_of(tables)
     speakers = {speaker: speaker_id(speaker) for speaker in old_speakers.values()}
     utterances = {key: f"{speakers[speaker]}-{key}" for key, speaker in old_speakers.items()}
     names = {
@@ -209,7 +207,7 @@ def combine_data_dirs(folders: Sequence[Path], out_dir: Path) -> list[str]:
                         f"{key} has another {name} in {folder} than in an earlier directory; rename one"
                     )
     combined = _restricted(combined, list(combined["utt2spk"]))
-    if not in_speaker_order(combined["utt2spk"]):
+    if not in_speaker_order(utt2spk_of(combined)):
         notes.append(
             "the ids are not in speaker order, which Kaldi's tools need; utils/fix_data_dir.py renames them"
         )

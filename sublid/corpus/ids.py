@@ -38,7 +38,8 @@ def _is_token(text: str) -> bool:
     return bool(_TOKEN.fullmatch(text))
 
 
-def _in_speaker_order(utt2spk: Mapping[str, str]) -> bool:
+def in_speaker_order(utt2spk: Mapping[str, str]) -> bool:
+    """Kaldi's rule that sorting by utterance also sorts by speaker."""
     speakers = [utt2spk[key] for key in sorted(utt2spk)]
     return speakers == sorted(speakers)
 
@@ -46,7 +47,7 @@ def _in_speaker_order(utt2spk: Mapping[str, str]) -> bool:
 def speaker_ids(utterances: Sequence[Utterance]) -> dict[str, str]:
     """`utt2spk`, with the speakers' own names if Kaldi would accept them. An unknown one is the utterance."""
     own = {utterance.id: utterance.speaker or utterance.id for utterance in utterances}
-    if all(map(_is_token, set(own.values()))) and _in_speaker_order(own):
+    if all(map(_is_token, set(own.values()))) and in_speaker_order(own):
         return own
     return {u.id: speaker_id(u.speaker) if u.speaker else u.id for u in utterances}
 
@@ -59,7 +60,7 @@ def with_safe_ids(utterances: Sequence[Utterance]) -> list[Utterance]:
     if len({utterance.id for utterance in utterances}) == len(utterances) and all(map(_has_id, utterances)):
         for named in (list(utterances), [_prefixed(utterance, utterance.id) for utterance in utterances]):
             utt2spk = speaker_ids(named)
-            if len(utt2spk) == len(named) and _in_speaker_order(utt2spk):
+            if len(utt2spk) == len(named) and in_speaker_order(utt2spk):
                 return named
     renamed = []
     seen: Counter[tuple[str, str]] = Counter()

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from sublid.corpus.datadir import PHONES, invert_utt2spk, read_data_dir
-from sublid.corpus.editing import GAPPED, Tables, in_speaker_order, keyed_by, read_tables
+from sublid.corpus.editing import GAPPED, Tables, keyed_by, read_tables, utt2spk_of
+from sublid.corpus.ids import in_speaker_order
 from sublid.corpus.inspection import inspect_audio
 from sublid.errors import SublidError
 from sublid.io.text import read_fields
@@ -49,7 +50,7 @@ def _form_problems(path: Path) -> Iterator[str]:
 
 
 def _key_problems(tables: Tables) -> Iterator[str]:
-    utt2spk = {key: values[0] for key, values in tables["utt2spk"].items()}
+    utt2spk = utt2spk_of(tables)
     segments = tables.get("segments")
     expected: dict[str, Set[str]] = {
         "utterance": utt2spk.keys(),
@@ -64,7 +65,7 @@ def _key_problems(tables: Tables) -> Iterator[str]:
             yield f"{name} has {len(extra)} unknown {kind}(s), such as {min(extra)}"
         if (missing := expected[kind] - table.keys()) and name not in GAPPED:
             yield f"{name} lacks {len(missing)} {kind}(s), such as {min(missing)}"
-    if not in_speaker_order(tables["utt2spk"]):
+    if not in_speaker_order(utt2spk):
         yield "utt2spk is not in speaker order; each id should start with its speaker and '-'"
     spk2utt = {speaker: " ".join(values[0].split()) for speaker, values in tables.get("spk2utt", {}).items()}
     if spk2utt and spk2utt != invert_utt2spk(utt2spk):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 HIDDEN = ".sublid"
+MISSING = "missing"  # the state of a file that is not there
 Listing = dict[str, list[str]]  # by a file's name within the output: its state and its checksum
 
 
@@ -56,7 +57,7 @@ def file_state(path: Path | str) -> str:
     try:
         status = Path(path).stat()
     except (OSError, ValueError):
-        return "missing"
+        return MISSING
     return f"{status.st_size}@{status.st_mtime_ns}"
 
 

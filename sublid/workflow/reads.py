@@ -8,12 +8,10 @@ from sublid.config.settings import Settings
 from sublid.corpus.audio_keys import audio_key
 from sublid.corpus.datadir import read_sources
 from sublid.corpus.ids import digest
-from sublid.io.ledger import checksum, file_state, files_under, read_ledger
+from sublid.io.ledger import MISSING, checksum, file_state, files_under, read_ledger
 
 if TYPE_CHECKING:
     from sublid.systems.plan import Plan
-
-MISSING = "missing"
 
 
 def current(key: str, settings: Settings) -> str:

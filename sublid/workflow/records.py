@@ -8,10 +8,10 @@ from pathlib import Path
 
 from sublid.config.settings import Settings
 from sublid.corpus.ids import digest
-from sublid.io.ledger import HIDDEN, first_damage, read_ledger
+from sublid.io.ledger import HIDDEN, MISSING, first_damage, read_ledger
 from sublid.io.paths import follow
 from sublid.layout import RECIPE_ROOT
-from sublid.workflow.reads import MISSING, current
+from sublid.workflow.reads import current
 
 
 @dataclass(frozen=True)
