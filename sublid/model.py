@@ -28,7 +28,7 @@ from sublid.systems.windows import UNKNOWN_LANGUAGE, Listener, Pool, reason_for_
 
 _TIMELINE_SECONDS = 3
 
-Audio = str | os.PathLike[str] | ArrayLike
+Audio = str | os.PathLike[str] | Source | ArrayLike
 Glimpse = tuple[tuple[float, float], Floats]
 
 
@@ -195,6 +195,8 @@ class Model:
 
     def _stream(self, audio: Audio, sample_rate: int | None, channel: int | None) -> Iterator[Floats]:
         rate = self.parts.frontend.sample_rate
+        if isinstance(audio, Source):
+            return stream_audio(audio, rate, allow_pipes=True)
         if isinstance(audio, str | os.PathLike):
             return stream_audio(Source(os.fspath(audio), channel=channel), rate)
         if sample_rate is None:
