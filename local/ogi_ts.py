@@ -16,7 +16,8 @@ from sublid.corpus.phone_labels import with_silence
 from sublid.corpus.reader import NotThisLayout, Request, run_reader
 from sublid.corpus.utterance import SPLITS, Utterance
 from sublid.errors import SublidError
-from sublid.io.audio import Source, walk_folders
+from sublid.io.folders import walk_folders
+from sublid.io.source import Source
 from sublid.io.text import parse_seconds, read_fields, read_lines
 from sublid.io.transcripts import Span
 

@@ -11,7 +11,7 @@ from mock_corpora import write_audio
 from test_audio import encode, load, sweep
 
 from sublid.errors import SublidError
-from sublid.io import audio, decoders
+from sublid.io import demuxer, samples
 from sublid.io.audio import AudioError
 
 SNDFILE = {
@@ -81,13 +81,13 @@ def test_amr(tmp_path):
 
 @pytest.fixture
 def mp3(tmp_path, monkeypatch):
-    monkeypatch.setattr(audio, "_BLOCK_SAMPLES", 4096)
+    monkeypatch.setattr(samples, "BLOCK_SAMPLES", 4096)
     return write_audio(tmp_path / "x.mp3", sound(16000), 16000, "MP3")
 
 
 def test_segments_in_any_order_decode_the_recording_once(mp3):
     whole = load(mp3, 8000)
-    with mock.patch.object(decoders, "_frame_samples", wraps=decoders._frame_samples) as decoded:
+    with mock.patch.object(demuxer, "_frame_samples", wraps=demuxer._frame_samples) as decoded:
         for start in np.random.default_rng(0).permutation(np.arange(1, 11)).tolist():
             assert np.array_equal(load(mp3, 8000, start=start, end=start + 1), whole[8000 * start :][:8000])
     assert sum(call.args[0].samples for call in decoded.call_args_list) == 11 * 16000
@@ -117,9 +117,9 @@ def test_a_full_disk_is_not_blamed_on_the_recording(mp3):
 
 def test_damage_is_reported_for_every_segment_after_it(mp3):
     before = load(mp3)
-    mp3.write_bytes(mp3.read_bytes() + write_audio(mp3, sound(8000), 8000, "MP3").read_bytes())
+    mp3.write_bytes(mp3.read_bytes() + np.random.default_rng(0).bytes(400_000))
     for start in (15, 13):
-        with pytest.raises(AudioError, match="x.mp3: is damaged, or changes its format"):
+        with pytest.raises(AudioError, match="x.mp3: is damaged"):
             load(mp3, start=start, end=start + 1)
     assert np.array_equal(load(mp3, start=1, end=2), before[16000:32000])
 

@@ -13,7 +13,7 @@ from sublid.corpus.reader import NOT_THIS_LAYOUT, NOTES
 from sublid.corpus.readers import READERS
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
-from sublid.io.audio import walk_folders
+from sublid.io.folders import walk_folders
 from sublid.io.paths import absolute
 
 _TRAINING = "training"

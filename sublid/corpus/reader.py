@@ -12,7 +12,7 @@ from sublid.corpus.datadir import write_data_dir
 from sublid.corpus.ids import with_safe_ids
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError, reported
-from sublid.io.audio import walk_folders
+from sublid.io.folders import walk_folders
 from sublid.io.outputs import replacing
 from sublid.io.paths import absolute
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sublid.errors import SublidError
 
 PIPES_REFUSED = "is a shell command; if you trust it, run with --set allow_pipes=true"
+RAW_FORMATS = ("s16le", "mulaw", "alaw", "f32le")  # of audio without a header; the first is the default
 
 
 @dataclass(frozen=True)

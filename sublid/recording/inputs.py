@@ -11,7 +11,7 @@ import soxr
 
 from sublid.arrays import Floats
 from sublid.errors import SublidError
-from sublid.io.audio import MAX_RATE, MIN_RATE
+from sublid.io.samples import MAX_RATE, MIN_RATE
 from sublid.recording.detector import BLOCK, SAMPLE_RATE
 
 _CHUNKS_A_SECOND = 10
