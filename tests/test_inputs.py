@@ -30,7 +30,7 @@ CODED = [
     ("flac", "flac"),
     ("wmav2", "asf"),
     ("tta", "tta"),
-    ("mp2", "nut"),
+    ("wavpack", "wv"),
 ]
 
 

@@ -20,7 +20,7 @@ CUTS = st.lists(st.integers(0, 4) | st.integers(0, 9000), max_size=12).map(sorte
 def converted(converter, whole, cuts):
     chunks = [whole[first:last] for first, last in zip([0, *cuts], [*cuts, None])]
     blocks = [*map(converter.push, chunks), converter.close()]
-    return np.concatenate([block for block in blocks if block.size], axis=1)
+    return np.concatenate(blocks, axis=1)
 
 
 def heard(data, **options):

@@ -70,9 +70,10 @@ class Converter:
             frames = self._unpacker.push(bytes(samples))
         else:
             frames = sample_array(samples)
-        if not frames.size:
-            return self._nothing()
         channels = frames.shape[1]
+        if not frames.size:
+            self._channels = self._channels if self._resampler else max(channels, 1)
+            return self._nothing()
         if self._resampler and channels != self._channels:
             raise AudioError(f"a chunk has {channels} channel(s), but the stream has {self._channels}")
         check_limits(self._rates[0], channels)
