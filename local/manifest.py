@@ -8,7 +8,6 @@ a recording is named by its path in the table, or by its file name without the e
 or an utterance by its id.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -16,34 +15,21 @@ from pathlib import Path
 
 from sublid.corpus.phone_labels import with_silence
 from sublid.corpus.reader import NotThisLayout, Request, run_reader
+from sublid.corpus.table_rows import ID_COLUMNS, PATH_SYNONYMS, can_be_id, check_cells, source_of, whole
 from sublid.corpus.table_times import Row, TimeColumns
 from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
-from sublid.io.paths import absolute
 from sublid.io.source import Source
 from sublid.io.tables import read_table
 from sublid.io.transcripts import read_ctm
 
 SYNONYMS = {
-    **dict.fromkeys(
-        ["file", "filename", "file_name", "filepath", "file_path", "audio", "audio_path"], "path"
-    ),
+    **PATH_SYNONYMS,
     **dict.fromkeys(["lang", "locale"], "language"),
     **dict.fromkeys(["spk", "spk_id", "speaker_id", "speakerid", "speaker_name", "client_id"], "speaker"),
     **dict.fromkeys(["sentence", "transcript", "transcription"], "text"),
     **dict.fromkeys(["set", "subset", "partition"], "split"),
 }
-ID_COLUMNS = (
-    "utterance_id",
-    "utteranceid",
-    "utt_id",
-    "uttid",
-    "segment_id",
-    "seg_id",
-    "utt",
-    "id",
-    "utterance",
-)
 
 
 def read(request: Request) -> list[Utterance]:
@@ -53,12 +39,14 @@ def read(request: Request) -> list[Utterance]:
     table = read_table(request.corpus, required, SYNONYMS)
     rows = {f"{request.corpus}, line {n}": {"language": request.default_language} | row for n, row in table}
     check_labels(rows)
-    fold, times, id_column = request.options["test_fold"], TimeColumns(rows), find_id_column(rows.values())
+    fold, id_column = request.options["test_fold"], find_id_column(rows.values())
+    times = TimeColumns(list(next(iter(rows.values()), {})), next(iter(rows), ""))
     used = {"path", "language", "speaker", "text", "channel", "fold" if fold else "split", id_column}
     note_unused(request, rows.values(), used | times.names)
     wanted = {where: row for where, row in rows.items() if request.wants(row["language"])}
-    sources = {where: source_of(row, request.corpus.parent, where) for where, row in rows.items()}
-    sources |= times.cut({where: sources[where] for where in wanted}, request.notes)
+    sources = {where: source_of(row, [request.corpus.parent], where) for where, row in rows.items()}
+    parts = times.cut(wanted.items, lambda where, _: sources[where], request.notes)
+    sources |= {where: part for where, _, part in parts}
     keys = keys_of([row["path"] for row in rows.values()], list(sources.values()))
     utterances = [
         Utterance(
@@ -82,14 +70,7 @@ def read(request: Request) -> list[Utterance]:
 def check_labels(rows: dict[str, Row]) -> None:
     spellings: dict[str, str] = {}
     for where, row in rows.items():
-        for column in ("path", "language"):
-            if not row[column]:
-                raise SublidError(f"{where}: the {column} is empty; fill it in or remove the row")
-        for column in ("path", "language", "speaker"):
-            if re.search(r"[\0-\x1f]", row.get(column, "")):
-                raise SublidError(
-                    f"{where}: the {column} {row[column]!r} holds a control character; remove it"
-                )
+        check_cells(row, where, ("path", "language"), ("speaker",))
         language = row["language"]
         if spellings.setdefault(language.casefold(), language) != language:
             earlier = spellings[language.casefold()]
@@ -100,8 +81,7 @@ def find_id_column(rows: Collection[Row]) -> str | None:
     """The first that tells a language's rows apart. An `id` may name speakers, and an `utterance` be text."""
     for column in ID_COLUMNS:
         ids = [(row["language"], row[column]) for row in rows if row.get(column)]
-        not_in_ids = r"[\0-\x20]" if column == "utterance" else r"[\0-\x1f]"
-        if ids and len(set(ids)) == len(ids) and not any(re.search(not_in_ids, key) for _, key in ids):
+        if ids and len(set(ids)) == len(ids) and all(can_be_id(key, column) for _, key in ids):
             return column
     return None
 
@@ -121,16 +101,6 @@ def note_unused(request: Request, rows: Collection[Row], used: set[str | None]) 
         request.notes.append(f"these columns of {request.corpus.name} are not used: {', '.join(unused)}")
 
 
-def source_of(row: Row, folder: Path, where: str) -> Source:
-    path = folder / row["path"]
-    if "\\" in row["path"] and not path.exists():
-        path = folder / row["path"].replace("\\", "/")
-    channel = whole(row.get("channel", ""))
-    if not re.fullmatch(r"([1-9]\d?)?", channel):
-        raise SublidError(f"{where}: the channel {channel!r} is not a number from 1")
-    return Source(str(absolute(path)), channel=int(channel) - 1 if channel else None)
-
-
 def keys_of(paths: list[str], sources: list[Source]) -> list[str]:
     """Names that do not depend on the rows' order: the path, a part's start and, if it is needed, its end."""
     keys = [
@@ -148,11 +118,6 @@ def split_of(row: Row, test_fold: str, where: str) -> str:
     if name and not split_named(name):
         raise SublidError(f"{where}: the split {name!r} is not train, dev or test")
     return split_named(name)
-
-
-def whole(cell: str) -> str:
-    """A whole number without the zeros that a spreadsheet may add."""
-    return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", cell)
 
 
 def with_phones(utterances: list[Utterance], paths: list[str], ctm: Path) -> list[Utterance]:

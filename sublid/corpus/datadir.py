@@ -6,8 +6,9 @@ Beside Kaldi's own tables there are `utt2split`, `spk2name` (speakers whose name
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -17,7 +18,7 @@ from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
 from sublid.io.paths import absolute
 from sublid.io.source import Source
-from sublid.io.text import escape, format_seconds, parse_seconds, read_fields, unescape
+from sublid.io.text import ANY_BYTES, escape, format_seconds, parse_seconds, read_fields, unescape
 from sublid.io.transcripts import ctm_text, read_ctm
 
 PHONES = "phones.ctm"
@@ -25,6 +26,7 @@ LABEL_TABLES = ("wav.scp", "segments", "utt2spk", "spk2name", "utt2lang", "utt2s
 TABLES = (*LABEL_TABLES, "reco2channel", "text", "utt2dur", PHONES)
 FEATURE_INDEXES = ("feats.scp", "vad.scp")
 _QUOTED_PATH = "file:"
+_REMEMBERED_RECORDINGS = 1000
 
 
 class Labels(NamedTuple):
@@ -36,18 +38,27 @@ class Labels(NamedTuple):
 def read_keyed(path: Path) -> dict[str, str]:
     """A Kaldi table, from each line's first field to the rest of the line. A missing file is empty."""
     table: dict[str, str] = {}
+    fill_keyed(table, path)
+    return table
+
+
+def fill_keyed(table: MutableMapping[str, str], path: Path, errors: str = "strict") -> None:
     if path.exists():
-        for where, (key, *rest) in read_fields(path, 1):
+        for where, (key, *rest) in read_fields(path, 1, errors):
             value = "".join(rest)
             if table.setdefault(key, value) != value:
                 raise SublidError(f"{where}: {key} is listed twice, with different values; remove one")
-    return table
 
 
 def write_keyed(path: Path, table: Mapping[str, str]) -> None:
     """Writes a Kaldi table with its keys in byte order."""
-    lines = (f"{key} {value}\n" if value else f"{key}\n" for key, value in sorted(table.items()))
-    path.write_text("".join(lines), encoding="utf-8", errors="surrogateescape")
+    write_sorted(path, sorted(table.items()))
+
+
+def write_sorted(path: Path, entries: Iterable[tuple[str, str]]) -> None:
+    """Writes a Kaldi table whose entries come in the order of their keys."""
+    with path.open("w", encoding="utf-8", errors=ANY_BYTES) as file:
+        file.writelines(f"{key} {value}\n" if value else f"{key}\n" for key, value in entries)
 
 
 def invert_utt2spk(utt2spk: Mapping[str, str]) -> dict[str, str]:
@@ -168,23 +179,33 @@ def with_labels(utterances: Iterable[Utterance], labels: Mapping[str, Labels]) -
 
 
 def read_sources(folder: Path) -> dict[str, Source]:
-    channels = read_keyed(folder / "reco2channel")
-    recordings = {}
-    for key, location in read_keyed(folder / "wav.scp").items():
+    return dict(stream_sources(folder, read_keyed))
+
+
+def stream_sources(folder: Path, read: Callable[[Path], Mapping[str, str]]) -> Iterator[tuple[str, Source]]:
+    """Each utterance's id and audio, in the order of their lines. `read` gives a table, as `read_keyed` does."""
+    channels, locations = read(folder / "reco2channel"), read(folder / "wav.scp")
+
+    @lru_cache(_REMEMBERED_RECORDINGS)
+    def recording(key: str) -> Source:
+        location, number = locations[key], channels.get(key)
         if not location:
             raise SublidError(f"{folder / 'wav.scp'}: {key} has no audio; a line is 'id path'")
-        if not re.fullmatch(r"[1-9]\d?", channels.get(key, "1")):
+        if number is not None and not re.fullmatch(r"[1-9]\d?", number):
             raise SublidError(f"{folder / 'reco2channel'}: the channel of {key} must be a number from 1")
-        channel = int(channels[key]) - 1 if key in channels else None
         command = location.endswith("|")
         path = location if command else _located(location, folder)
-        recordings[key] = Source(path, channel=channel, command=command)
-    if not (folder / "segments").exists():
-        return recordings
-    return {
-        key: parse_segment(value.split(), recordings, f"{folder / 'segments'}, {key}")
-        for key, value in read_keyed(folder / "segments").items()
-    }
+        return Source(path, channel=int(number) - 1 if number else None, command=command)
+
+    segmented = (folder / "segments").exists()
+    for key in locations:
+        whole = recording(key)  # checked even if no segment is in it
+        if not segmented:
+            yield key, whole
+    for key, value in read(folder / "segments").items():
+        fields = value.split()
+        named = {name: recording(name) for name in fields[:1] if name in locations}
+        yield key, parse_segment(fields, named, f"{folder / 'segments'}, {key}")
 
 
 def relocated(location: str, folder: Path, new_folder: Path) -> str:

@@ -1,9 +1,9 @@
 """The columns of a table that say which part of its file a row means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 from sublid.errors import SublidError
 from sublid.io.decoders import stated_seconds
@@ -11,6 +11,7 @@ from sublid.io.source import Source
 from sublid.io.text import format_seconds, parse_seconds
 
 Row = dict[str, str]
+Placed = tuple[str, Row]  # a row after its place for messages
 
 _ROLES = {
     **dict.fromkeys(["start", "begin", "beg", "onset", "offset"], "start"),
@@ -28,14 +29,13 @@ _NAME = re.compile(
 _CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)")
 # Times that were rounded to hundredths may differ by the first, and decoders' lengths of an MP3 by the second.
 _ROUNDING, _PADDING = 0.02, 0.1
+_REMEMBERED_LENGTHS = 10_000
 
 
 class TimeColumns:
-    """The start, end and duration columns of `rows`, which are keyed by their places for messages."""
+    """The start, end and duration columns in the header of the table `table`."""
 
-    def __init__(self, rows: Mapping[str, Row]) -> None:
-        self._rows = rows
-        header = next(iter(rows.values()), {})
+    def __init__(self, header: Sequence[str], table: str) -> None:
         matches = {name: found for name in header if (found := _NAME.fullmatch(re.sub(r"[\W_]", "", name)))}
         roles = _ROLES | ({"offset": "end"} if any(found[1] == "onset" for found in matches.values()) else {})
         self._columns = {
@@ -49,47 +49,57 @@ class TimeColumns:
             role = roles[found[1]]
             if role not in known and role != "duration" and not {"start", "duration"} <= known:
                 raise SublidError(
-                    f"{next(iter(rows))}: the column {name} counts {found[2].rstrip('s')}s; "
+                    f"{table}: the column {name} counts {found[2].rstrip('s')}s; "
                     f"give the {role} in seconds, in a column called {role}"
                 )
 
-    def cut(self, sources: Mapping[str, Source], notes: list[str]) -> dict[str, Source]:
-        """The part that each row means of its source. Files are opened only for rows that give a time."""
-        times = {where: given for where in sources if (given := self._times(where))}
-        steps = {
-            role: _step([own[role] for own in times.values() if role in own]) for role in _ROLES.values()
-        }
-        length = cache(lambda path: stated_seconds(Source(path)))
-        parts, beyond, shortened = dict(sources), [], []
-        for where, given in times.items():
-            seconds = length(sources[where].path)
-            start, end = _span(given, steps, seconds, where)
-            parts[where] = replace(sources[where], start=start, end=end)
-            if seconds and (end or start) > 2 * seconds + 1:
-                beyond.append((where, end or start, seconds))
-            if given.keys() == {"duration"} and end and end < seconds:
-                shortened.append(where)
-        # A few such rows are damaged files, which screening drops and lists.
-        if 2 * len(beyond) > sum(length(sources[where].path) > 0 for where in times):
-            where, reach, seconds = beyond[0]
+    def cut(
+        self, rows: Callable[[], Iterable[Placed]], source_of: Callable[[str, Row], Source], notes: list[str]
+    ) -> Iterator[tuple[str, Row, Source]]:
+        """Each row with the part that it means of its source. Files are opened only for rows that give a time.
+
+        It goes through `rows()` twice and keeps none of them. Times in the wrong unit show only after the last.
+        """
+        steps = dict.fromkeys(_ROLES.values(), 1.0)
+        for where, row in rows() if self._columns else ():
+            for role, seconds in self._times(where, row).items():
+                steps[role] = min(steps[role], _step(seconds))
+        length = lru_cache(_REMEMBERED_LENGTHS)(lambda path: stated_seconds(Source(path)))
+        total = measured = beyond = shortened = 0
+        first_beyond = first_shortened = ""
+        for where, row in rows():
+            source, total = source_of(where, row), total + 1
+            if given := self._times(where, row):
+                seconds = length(source.path)
+                start, end = _span(given, steps, seconds, where)
+                source, measured = replace(source, start=start, end=end), measured + (seconds > 0)
+                if seconds and (end or start) > 2 * seconds + 1:
+                    beyond += 1
+                    first_beyond = first_beyond or (
+                        f"{where}: the row reaches {format_seconds(end or start)} s, "
+                        f"but {source.path} lasts {seconds:.2f} s"
+                    )
+                if given.keys() == {"duration"} and end and end < seconds:
+                    shortened, first_shortened = shortened + 1, first_shortened or where
+            yield where, row, source
+        # A few such rows are damaged files, which are reported as unreadable.
+        if 2 * beyond > measured:
             raise SublidError(
-                f"{where}: the row reaches {format_seconds(reach)} s, but {sources[where].path} lasts "
-                f"{seconds:.2f} s, and most rows are like it. If the times are milliseconds, end their "
+                f"{first_beyond}, and most rows are like it. If the times are milliseconds, end their "
                 "columns' names with _ms; if they are samples, divide them by the sample rate"
             )
         if shortened:
             notes.append(
-                f"in {len(shortened)} of {len(sources)} rows a duration without a start is less than the "
-                f"file's length, so only the beginning is used (first at {shortened[0]})"
+                f"in {shortened} of {total} rows a duration without a start is less than the "
+                f"file's length, so only the beginning is used (first at {first_shortened})"
             )
-        return parts
 
-    def _times(self, where: str) -> dict[str, float]:
+    def _times(self, where: str, row: Row) -> dict[str, float]:
         """A row's seconds by role. Columns of one role must agree."""
         times: dict[str, float] = {}
         names: dict[str, str] = {}
         for name, (role, unit) in self._columns.items():
-            if cell := self._rows[where][name]:
+            if cell := row[name]:
                 seconds = _seconds(cell, unit, where, name)
                 if abs(times.setdefault(role, seconds) - seconds) > _ROUNDING:
                     raise SublidError(
@@ -110,9 +120,9 @@ def _seconds(cell: str, unit: float, where: str, column: str) -> float:
     return number if unit == 1 else round(number * unit, 7)
 
 
-def _step(column: list[float]) -> float:
-    """What a column may have been rounded to: whole seconds, tenths, or something finer (0)."""
-    return next((10.0**-places for places in (0, 1) if all(round(x, places) == x for x in column)), 0.0)
+def _step(seconds: float) -> float:
+    """What a time may have been rounded to: whole seconds, tenths, or something finer (0)."""
+    return next((10.0**-places for places in (0, 1) if round(seconds, places) == seconds), 0.0)
 
 
 def _span(

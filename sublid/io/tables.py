@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,11 +15,18 @@ _MAX_TITLE_LINES = 30
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
 
 
-def write_table(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(
+    path: str | Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    errors: str = "backslashreplace",
+) -> None:
     """Writes CSV, or TSV if the name ends in .tsv. Text that a spreadsheet would run gets a leading `'`."""
     path = Path(path)
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, delimiter="\t" if ".tsv" in path.suffixes else ",", lineterminator="\n")
+    with path.open("w", encoding="utf-8", errors=errors, newline="") as file:
+        writer = csv.writer(
+            file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
+        )
         writer.writerow(map(_inert, header))
         writer.writerows(map(_inert, row) for row in rows)
 
@@ -30,67 +38,93 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(cell) else cell
 
 
-def read_table(
-    path: Path, required: Sequence[str], synonyms: Mapping[str, str] | None = None
-) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line number and its trimmed cells by column name.
+class NoHeader(SublidError):
+    pass
+
+
+class Table:
+    """Each row's line number and its trimmed cells by column name, read again from `lines()` on every pass.
 
     The header is the first line that has the `required` columns, in any case and with any usual
     delimiter. `synonyms` gives the proper names of columns that may be called something else.
     """
-    lines = list(read_lines(path))
-    at, delimiter, header = _find_header(path, lines, required, synonyms or {})
-    (_, header_cells), *records = _records(path, lines, at, delimiter)
-    named = [name for name in header if name]
-    if repeated := [name for name in named if named.count(name) > 1]:
-        first, second, *_ = (cell for cell, name in zip(header_cells, header) if name == repeated[0])
-        raise SublidError(
-            f"{path}, line {at + 1}: two columns, {first!r} and {second!r}, give the {repeated[0]}; rename one"
-        )
-    rows = []
-    for number, cells in records:
-        if not any(cells) or cells == header_cells or (cells[0].startswith("#") and not any(cells[1:])):
-            continue
-        if any(cells[len(header) :]):
+
+    def __init__(
+        self,
+        name: Path | str,
+        lines: Callable[[], Iterator[str]],
+        required: Sequence[str],
+        synonyms: Mapping[str, str] | None = None,
+    ) -> None:
+        self.name, self._lines = name, lines
+        self.title_lines, self._delimiter, self.header = _find_header(name, lines(), required, synonyms or {})
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
+        header, records = self.header, self._records()
+        at, header_cells = next(records)
+        named = [name for name in header if name]
+        if repeated := [name for name in named if named.count(name) > 1]:
+            first, second, *_ = (cell for cell, name in zip(header_cells, header) if name == repeated[0])
             raise SublidError(
-                f"{path}, line {number}: {len(cells)} cells under {len(header)} columns; "
-                f"put quotes around text that holds {delimiter!r}"
+                f"{self.name}, line {at}: two columns, {first!r} and {second!r}, give the {repeated[0]}; rename one"
             )
-        rows.append((number, dict(zip(header, cells + [""] * len(header)))))
-    return rows
+        for number, cells in records:
+            if not any(cells) or cells == header_cells or (cells[0].startswith("#") and not any(cells[1:])):
+                continue
+            if any(cells[len(header) :]):
+                raise SublidError(
+                    f"{self.name}, line {number}: {len(cells)} cells under {len(header)} columns; "
+                    f"put quotes around text that holds {self._delimiter!r}"
+                )
+            yield number, dict(zip(header, cells + [""] * len(header)))
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        if self._has_quoting:
+            return self._quoted_records()
+        lines = islice(enumerate(self._lines(), 1), self.title_lines, None)
+        return ((number, [cell.strip() for cell in line.split("\t")]) for number, line in lines)
+
+    @cached_property
+    def _has_quoting(self) -> bool:
+        """Programs write TSV without quoting, so there a quote that is left open is only a character."""
+        try:
+            return self._delimiter != "\t" or all(self._quoted_records())
+        except SublidError:
+            return False
+
+    def _quoted_records(self) -> Iterator[tuple[int, list[str]]]:
+        lines, delimiter = islice(self._lines(), self.title_lines, None), self._delimiter
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        number, width = self.title_lines + 1, 0
+        try:
+            for cells in reader:
+                if width and any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in cells):
+                    raise csv.Error("a quoted cell runs over the next rows")
+                yield number, [cell.strip() for cell in cells]
+                number, width = self.title_lines + reader.line_num + 1, width or len(cells)
+        except csv.Error as error:
+            raise SublidError(f"{self.name}, line {number}: {error}; close the quote, or double it") from None
+
+
+def read_table(
+    path: Path, required: Sequence[str], synonyms: Mapping[str, str] | None = None
+) -> list[tuple[int, dict[str, str]]]:
+    """All the rows of a `Table` in a file."""
+    lines = list(read_lines(path))
+    return list(Table(path, lambda: iter(lines), required, synonyms))
 
 
 def _find_header(
-    path: Path, lines: list[str], required: Sequence[str], synonyms: Mapping[str, str]
+    path: Path | str, lines: Iterable[str], required: Sequence[str], synonyms: Mapping[str, str]
 ) -> tuple[int, str, list[str]]:
-    for at, line in enumerate(lines[:_MAX_TITLE_LINES]):
+    for at, line in enumerate(islice(lines, _MAX_TITLE_LINES)):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
             names = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in cells]
             header = [name if synonyms.get(name) in names else synonyms.get(name, name) for name in names]
             if set(required) <= set(header) and (len(header) > 1 or not set(line) & set(_DELIMITERS)):
                 return at, delimiter, header
-    raise SublidError(f"{path} needs a header line with the columns {' and '.join(required)}")
-
-
-def _records(path: Path, lines: list[str], at: int, delimiter: str) -> list[tuple[int, list[str]]]:
-    """Programs write TSV without quoting, so there a quote that is left open is only a character."""
-    reader = csv.reader(lines[at:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    records: list[tuple[int, list[str]]] = []
-    number = at + 1
-    try:
-        for cells in reader:
-            if any(
-                "\n" in cell and cell.count(delimiter) >= len(records[0][1]) - 1 for cell in cells if records
-            ):
-                raise csv.Error("a quoted cell runs over the next rows")
-            records.append((number, [cell.strip() for cell in cells]))
-            number = at + reader.line_num + 1
-    except csv.Error as error:
-        if delimiter != "\t":
-            raise SublidError(f"{path}, line {number}: {error}; close the quote, or double it") from None
-        return [(n, [cell.strip() for cell in line.split("\t")]) for n, line in enumerate(lines[at:], at + 1)]
-    return records
+    raise NoHeader(f"{path} needs a header line with the columns {' and '.join(required)}")
 
 
 def stream_columns(path: Path, columns: Sequence[str]) -> Iterator[list[str]]:

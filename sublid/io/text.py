@@ -8,21 +8,23 @@ from urllib.parse import quote, unquote
 
 from sublid.errors import SublidError
 
+ANY_BYTES = "surrogateescape"  # keeps a file's name that is not UTF-8 as it is
+NOT_UTF_8 = "is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')"
 _SPACES = re.compile(r"[ \t]+")
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, each with its line end."""
+def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
+    """The lines of a UTF-8 file, each with its line end. `errors` may be `ANY_BYTES`."""
     try:
-        with path.open(encoding="utf-8-sig") as lines:
+        with path.open(encoding="utf-8-sig", errors=errors) as lines:
             yield from lines
     except UnicodeDecodeError:
-        raise SublidError(f"{path} is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
+        raise SublidError(f"{path} {NOT_UTF_8}") from None
 
 
-def read_fields(path: Path, max_splits: int = 0) -> Iterator[tuple[str, list[str]]]:
+def read_fields(path: Path, max_splits: int = 0, errors: str = "strict") -> Iterator[tuple[str, list[str]]]:
     """For each line that is not blank: its place for messages, and its fields between spaces or tabs."""
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, errors), 1):
         if line := line.strip(" \t\n"):
             yield f"{path}, line {number}", _SPACES.split(line, max_splits)
 
