@@ -36,8 +36,8 @@ def add_job_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_audio_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER")
+def add_audio_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument("inputs", nargs="+" if required else "*", metavar="FILE_OR_FOLDER")
     parser.add_argument(
         "--channel", type=int, metavar="N", help="use only this channel, counted from 0 (default: all, mixed)"
     )
@@ -58,17 +58,12 @@ def job_count(model: Model, num_inputs: int) -> int:
     return min(processes.available_cores(), num_inputs // _INPUTS_PER_JOB, memory // 2 // needed)
 
 
+def jobs_for(args: argparse.Namespace, num_inputs: int) -> int:
+    """What --nj says, or else `job_count`."""
+    return max(1, min(args.nj or job_count(open_model(args.model), num_inputs), num_inputs))
+
+
 def in_order(function: Callable[[T], R], inputs: Sequence[T], args: argparse.Namespace) -> Iterator[R]:
     """`function` of each input, in this process or in as many as --nj says."""
-    num_jobs = min(args.nj or job_count(open_model(args.model), len(inputs)), len(inputs))
-    if num_jobs <= 1:
-        yield from map(function, inputs)
-        return
-    from concurrent.futures import BrokenExecutor
-
-    try:
-        yield from processes.workers(num_jobs).map(function, inputs, chunksize=1 + min(len(inputs) // 100, 7))
-    except BrokenExecutor:
-        raise SublidError("a worker was killed, perhaps for lack of memory; try a lower --nj") from None
-    finally:
-        processes.stop_workers()
+    num_jobs = jobs_for(args, len(inputs))
+    return processes.map_chunks(function, processes.in_chunks(inputs, len(inputs), num_jobs), num_jobs)
