@@ -1,16 +1,17 @@
-"""The same shards on a real one-node Slurm, which the test starts on the loopback address."""
+"""The same shards and batches on a real one-node Slurm, which the test starts on the loopback address."""
 
 import getpass
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from runs import ENVIRONMENT, MADE_UP, call, command_for, made_up_corpus, results, run
+from runs import ENVIRONMENT, MADE_UP, ROOT, call, command_for, made_up_corpus, results, run, sublid
 
 pytestmark = pytest.mark.peers
 
@@ -97,3 +98,49 @@ def test_slurm_gives_the_local_results_and_redoes_only_a_cancelled_shard(cluster
 
     failed = run(tmp_path, *options, sets=["num_units=1000"], fails=True, env=cluster)
     assert "lower num_units" in failed.stderr
+
+
+def test_a_batch_gives_the_local_table_after_a_cancelled_job_and_a_killed_run(cluster, tmp_path):
+    shutil.copy(ROOT / "tests/data/model-1/clip.flac", tmp_path)
+    (tmp_path / "wav.scp").write_text(
+        "a echo a >> ran; cat clip.flac |\n"
+        "b missing.wav\n"
+        "c echo c >> ran; for n in $(seq 600); do [ -e *.go ] || sleep 0.1; done; cat clip.flac |\n"
+        "d clip.flac\n"
+    )
+    options = [
+        "identify",
+        f"--model={ROOT}/tests/data/model-1-encoder/model",
+        "--list=.",
+        "--set=allow_pipes=true",
+    ]
+    on_slurm = [*options, "--cmd=slurm", "--nj=2", "--output=slurm/out.tsv"]
+    ran, place = tmp_path / "ran", {"env": cluster, "cwd": tmp_path}
+    assert "Slurm refused" in sublid(*on_slurm, "--set=slurm_partition=none", fails=True, **place).stderr
+
+    def started(times):
+        """A run, once its job waits in c."""
+        process = subprocess.Popen(
+            [sys.executable, "-m", "sublid.cli", *on_slurm], stderr=subprocess.PIPE, text=True, **place
+        )
+        while not (ran.exists() and ran.read_text().count("c") == times):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.1)
+        return process
+
+    with started(1) as process:
+        last = max(call(["squeue", "-hr", "--name=sublid-identify", "-o%i"], env=cluster).stdout.split())
+        call(["scancel", last], env=cluster)
+        assert "failed or was pre-empted" in process.stderr.read()
+    with started(2) as process:
+        process.kill()
+    (tmp_path / "now.go").touch()
+    while call(["squeue", "-h"], env=cluster).stdout:
+        time.sleep(0.2)
+    assert not (tmp_path / "slurm/out.tsv").exists()
+
+    assert "3 of 4 inputs have their answers" in sublid(*on_slurm, fails=True, **place).stderr
+    assert sorted(ran.read_text().split()) == ["a", "c", "c"]
+    sublid(*options, "--output=local/out.tsv", fails=True, **place)
+    for name in ("out.tsv", "utt2lang"):
+        assert (tmp_path / "slurm" / name).read_text() == (tmp_path / "local" / name).read_text()

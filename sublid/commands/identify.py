@@ -1,22 +1,31 @@
 """`sublid identify`."""
 
 import argparse
-import json
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
+from sublid.batch import answers
+from sublid.batch.entry import Entry
 from sublid.commands.shared import (
     add_audio_options,
     add_job_option,
     add_model_option,
     audio_paths,
     in_order,
+    jobs_for,
     open_model,
 )
-from sublid.io.source import AudioError
+from sublid.config.settings import make_settings
+from sublid.errors import SublidError
+from sublid.io.source import AudioError, Source
 from sublid.model import Identification
+from sublid.workflow.processes import available_cores
 
-_UNREADABLE = "unreadable file"
+# The options that are keywords of `Model.identify`. A batch uses an earlier answer only if all of them match.
+_KEYWORDS = ("system", "languages", "priors", "force", "channel", "timeline")
 
 
 def _priors(text: str) -> dict[str, float]:
@@ -36,7 +45,7 @@ def _names(text: str) -> list[str]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_option(parser)
     add_job_option(parser)
-    add_audio_options(parser)
+    add_audio_options(parser, required=False)
     parser.add_argument("--system", metavar="NAME", help="default: fusion, or the model's first system")
     parser.add_argument("--json", action="store_true", help="print one JSON object an input")
     parser.add_argument(
@@ -45,39 +54,106 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--languages", type=_names, metavar="A,B", help="choose among these only")
     parser.add_argument("--priors", type=_priors, metavar="A=3,B=1", help="relative weights; others have 1")
     parser.add_argument("--force", action="store_true", help="name a language whenever there is any speech")
+    batch = parser.add_argument_group("batches")
+    batch.add_argument(
+        "--list",
+        metavar="PATH",
+        help="a list of paths (- is standard input), a manifest or a Kaldi data directory",
+    )
+    batch.add_argument(
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="write a .tsv, .csv or .jsonl table; repeat the command to resume",
+    )
+    batch.add_argument(
+        "--cmd", choices=("local", "slurm"), default="local", help="where the jobs of --output run"
+    )
+    batch.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="allow_pipes, or a slurm_ key"
+    )
+    parser.set_defaults(refuse=parser.error)
 
 
-def _identify(args: argparse.Namespace, path: str) -> Identification:
-    options = {
-        name: getattr(args, name)
-        for name in ("system", "languages", "priors", "force", "channel", "timeline")
-    }
+def _identify(model: str, options: dict[str, Any], source: Source) -> Identification:
+    """A channel that the source names comes before the option's."""
+    if source.channel is not None:
+        options = options | {"channel": source.channel}
+    is_file = source == Source(source.path, channel=source.channel)
     try:
-        return open_model(args.model).identify(path, **options)
+        audio = source.path if is_file else replace(source, channel=options["channel"])
+        return open_model(model).identify(audio, **options)
     except AudioError as error:
-        return Identification(
-            None, None, 0.0, f"{_UNREADABLE}: {error.reason}", [] if args.timeline else None
+        return answers.unreadable(error.reason)
+
+
+def _identify_file(model: str, options: dict[str, Any], path: str) -> Identification:
+    return _identify(model, options, Source(path))
+
+
+def _print(found: Iterable[tuple[Entry, Identification]], args: argparse.Namespace) -> int:
+    status = 0
+    for entry, answer in found:
+        line = (
+            answers.json_line(entry, answer, args.timeline)
+            if args.json
+            else answers.plain_line(entry, answer)
         )
+        print(line, flush=True)
+        status |= answers.is_unreadable(answer)
+    return status
 
 
-def _text(path: str, found: Identification) -> str:
-    answer = (
-        f"{found.language}\t{found.scores[found.language]:.3f}"
-        if found.language and found.scores
-        else f"-\t{found.reason}"
+def _check_arguments(args: argparse.Namespace) -> None:
+    if bool(args.inputs) == bool(args.list):
+        args.refuse("give either FILE_OR_FOLDER or --list")
+    if args.cmd == "slurm" and not args.output:
+        args.refuse("--cmd slurm needs --output FILE")
+    if args.output and args.output.suffix.lower() not in answers.SUFFIXES:
+        args.refuse(f"the name of --output must end in one of {', '.join(answers.SUFFIXES)}")
+    if args.output and args.json and args.output.suffix.lower() != ".jsonl":
+        args.refuse("with --json, the name of --output must end in .jsonl")
+
+
+def _run_batch(args: argparse.Namespace, options: dict[str, Any]) -> int:
+    from sublid.batch.disk import room_on_disk
+    from sublid.batch.inputs import Inputs
+    from sublid.batch.lists import is_data_dir, read_list
+    from sublid.batch.run import Batch
+    from sublid.config.recipes import parse_assignments
+
+    values = parse_assignments(args.set)
+    if others := [key for key in values if key != "allow_pipes" and not key.startswith("slurm_")]:
+        raise SublidError(
+            f"--set {others[0]} has no effect on identify, which takes allow_pipes and the slurm_ keys"
+        )
+    settings, model = make_settings(values, "--set"), open_model(args.model)
+    identify = partial(_identify, str(model.folder), options)
+    entries = (
+        read_list(args.list, settings.allow_pipes)
+        if args.list
+        else map(Entry.of_file, audio_paths(args.inputs))
     )
-    return "\n".join(
-        [f"{path}\t{answer}", *(f"\t{s.start:.2f}\t{s.end:.2f}\t{s.language}" for s in found.spans or ())]
-    )
+    with room_on_disk():
+        if not args.output:
+            inputs = Inputs(entries)
+            return _print(inputs.map(identify, jobs_for(args, len(inputs))), args)
+        with Batch(args.output, model.folder, options, is_data_dir(args.list)) as batch:
+            num_missing = batch.plan(Inputs(entries))
+            if args.cmd == "slurm":
+                batch.work_on_slurm(identify, args.nj or available_cores(), settings)
+            else:
+                batch.work_here(identify, jobs_for(args, num_missing))
+            return int(batch.write() > 0)
 
 
 def run(args: argparse.Namespace) -> int:
-    paths, args.inputs, status = audio_paths(args.inputs), None, 0
-    model = open_model(args.model)
+    _check_arguments(args)
+    model, options = open_model(args.model), {name: getattr(args, name) for name in _KEYWORDS}
     model.choose_system(args.system)
     model.log_priors(args.languages, args.priors)
-    for path, found in zip(paths, in_order(partial(_identify, args), paths, args)):
-        fields = {name: value for name, value in asdict(found).items() if name != "spans" or args.timeline}
-        print(json.dumps({"path": path, **fields}) if args.json else _text(path, found), flush=True)
-        status |= (found.reason or "").startswith(_UNREADABLE)
-    return status
+    if args.list or args.output or args.set:
+        return _run_batch(args, options)
+    paths = audio_paths(args.inputs)
+    found = in_order(partial(_identify_file, args.model, options), paths, args)
+    return _print(zip(map(Entry.of_file, paths), found), args)

@@ -1,0 +1,1 @@
+"""Identifies many inputs: from lists, into tables, and across interruptions."""
