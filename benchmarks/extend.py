@@ -98,9 +98,14 @@ class Bench:
 
     def answers(self, model: Model, clips: Sequence[Clip], channel: str) -> tuple[np.ndarray, Floats]:
         """Each clip's top language, which is empty without speech, and its posterior."""
-        (tier,), (system,) = model.manifest.tiers, model.systems
+        (tier,), judge = model.manifest.tiers, model.verdict().tally.judge
         pools = [Listener(model.parts, tier.scorers).pool(self.pieces(clip, channel)) for clip in clips]
-        rows = np.array([model.log_posteriors(pool, system) for pool in pools])
+        rows = np.array(
+            [
+                judge.opinion(pool).log_posteriors if pool.weight else np.zeros(len(model.languages))
+                for pool in pools
+            ]
+        )
         names = np.where(
             [pool.speech_seconds > 0 for pool in pools], np.take(model.languages, rows.argmax(1)), ""
         )

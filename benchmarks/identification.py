@@ -1,13 +1,11 @@
-"""How the default model holds up: telephone clips, 2 s clips, unknown languages and recordings that change
-language. Each fold's model meets only that fold's test clips. The runs are those of accuracy.py.
+"""How the default model holds up: telephone clips, 2 s clips, another channel and unknown
+languages. Each fold's model meets only that fold's test clips. The runs are those of accuracy.py.
 """
 
 import argparse
 import io
 import json
-import random
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +16,6 @@ from benchmarks.accuracy import run_folds
 from sublid.arrays import Floats
 from sublid.errors import reported
 from sublid.evaluation.metrics import cavg, cross_entropy, min_cavg
-from sublid.features.speech import detect_speech
 from sublid.io.audio import Source, find_audio, stream_audio
 from sublid.io.tables import read_table
 from sublid.model import Model
@@ -49,36 +46,15 @@ def middle(samples: Floats) -> Floats:
 
 
 def judge(model: Model, samples: Floats) -> tuple[Floats, float]:
-    """The log posteriors, and how far the clip is beyond the unknown-language threshold; NaN without speech."""
-    pool = model.listen([samples], ["fusion"])
-    return model.log_posteriors(pool, "fusion"), pool.novelty if pool.speech_seconds else np.nan
-
-
-def changing_clips(clips: list[Clip], seed: str) -> Iterator[Clip]:
-    """Ten minutes of clips, in turns of 10 to 30 s in one language."""
-    choose, total, language = random.Random(seed), 0, ""
-    while total < 600 * RATE:
-        language = choose.choice(sorted({name for _, name in clips} - {language}))
-        own = [samples for samples, name in clips if name == language]
-        turn = np.concatenate(choose.sample(own, min(len(own), 12)))[: int(choose.uniform(10, 30) * RATE)]
-        total += len(turn)
-        yield turn, language
-
-
-def timeline_hits(model: Model, clips: list[Clip], seed: str) -> Floats:
-    """For each 10 ms of speech, whether its span has the right language."""
-    turns = [
-        (samples[: len(samples) // 160 * 160], language) for samples, language in changing_clips(clips, seed)
-    ]
-    truth = np.concatenate(
-        [np.full(len(samples) // 160, model.languages.index(name)) for samples, name in turns]
+    """The log posteriors, and the log-odds of an unknown language; NaN without speech."""
+    verdict = model.verdict()
+    verdict.add(
+        model.ear([model.choose_system(None)]).hear(
+            [soxr.resample(samples, RATE, model.parts.frontend.sample_rate)[None]]
+        )
     )
-    found = np.full(len(truth), -1)
-    for span in (
-        model.identify(np.concatenate([samples for samples, _ in turns]), RATE, timeline=True).spans or ()
-    ):
-        found[round(100 * span.start) : round(100 * span.end)] = model.languages.index(span.language)
-    return (found == truth)[np.concatenate([detect_speech(samples, RATE) for samples, _ in turns])]
+    opinion = verdict.leading()
+    return opinion.log_posteriors, opinion.novelty if verdict.speech_seconds else np.nan
 
 
 def equal_error_rate(known: Floats, unknown: Floats) -> float:
@@ -95,12 +71,10 @@ def main() -> None:
         "--unknown", type=Path, help="another such manifest, whose other languages are the unknown ones"
     )
     parser.add_argument("--channel", type=Path, help="<language>/ folders of speech from another channel")
-    parser.add_argument("--timeline", action="store_true")
     parser.add_argument("--work-dir", type=Path, default=Path())
     parser.add_argument("--name", default="accuracy", help="the start of the runs' names")
     arguments, options = parser.parse_known_args()
     judged: dict[str, list[tuple[Floats, float, str]]] = defaultdict(list)
-    hits = []
     folders = run_folds(arguments.task, arguments.work_dir, arguments.name, options)
     for number, folder in enumerate(folders):
         model, fold = Model(folder / "model"), folder.name.rpartition("-")[2]
@@ -123,8 +97,6 @@ def main() -> None:
             conditions["other channel"] = [clip for clip in others if 2 * RATE <= len(clip[0]) <= 30 * RATE]
         for condition, examples in conditions.items():
             judged[condition] += [(*judge(model, samples), name) for samples, name in examples]
-        if arguments.timeline:
-            hits.append(timeline_hits(model, clips, fold))
     figures, margins = (
         {},
         {condition: np.array([row[1] for row in rows]) for condition, rows in judged.items()},
@@ -144,8 +116,6 @@ def main() -> None:
         figures[condition] |= {
             metric.__name__: metric(scores, labels) for metric in (cavg, min_cavg, cross_entropy)
         }
-    if hits:
-        figures["timeline"] = {"accuracy": float(np.concatenate(hits).mean())}
     for condition, entry in figures.items():
         print(condition, json.dumps({name: round(value, 4) for name, value in entry.items()}))
 

@@ -12,8 +12,8 @@ from sublid.backends.tiers import Tier, over_labels
 from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.mel import SAMPLE_RATE
-from sublid.encoder.windows import FRAME_SECONDS, FrameWindow, find_windows
-from sublid.features.speech import detect_speech
+from sublid.encoder.windows import FrameWindow, find_windows
+from sublid.features.windowing import FRAME_SECONDS
 from sublid.io.audio import stream_audio
 from sublid.io.source import Source
 
@@ -81,4 +81,4 @@ def clip_windows(clip: Clip) -> tuple[Floats, list[FrameWindow]]:
     if clip.cut:
         length = clip.cut * SAMPLE_RATE
         samples = samples[max((len(samples) - length) // 2, 0) :][:length]
-    return samples, find_windows(detect_speech(samples, SAMPLE_RATE))
+    return samples, find_windows(samples)

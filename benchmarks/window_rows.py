@@ -12,9 +12,7 @@ from sublid.arrays import Floats
 from sublid.corpus.ids import chance, digest
 from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
-from sublid.encoder.mel import SAMPLE_RATE
 from sublid.encoder.windows import find_windows
-from sublid.features.speech import detect_speech
 from sublid.io.tables import read_table
 
 CLEAN, OWN, COMMON = "clean", "own", "common"
@@ -58,7 +56,7 @@ def window_rows(wanted: Iterable[tuple[Clip, Sequence[tuple[str, int]]]], store:
                 if kind != CLEAN:
                     seed = int(digest(number, clip.path.stem if kind == OWN else ""), 16)
                     samples = random_channel(samples, np.random.default_rng(seed))
-                first = find_windows(detect_speech(samples, SAMPLE_RATE))[:1]
+                first = find_windows(samples)[:1]
                 path.parent.mkdir(parents=True, exist_ok=True)
                 rows = [np.r_[window.seconds, encoder.encode_window(samples, window)] for window in first]
                 np.save(path, np.array(rows, np.float32))

@@ -23,7 +23,7 @@ from sublid.workflow.inputs import BIAS, CLASSIFIERS, FEATURED_DATA, LANG, SCORE
 from sublid.workflow.job import Job
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def find_voiceless(job: Job, utterances: list[Utterance], folder: Path) -> None:
@@ -34,9 +34,9 @@ def find_voiceless(job: Job, utterances: list[Utterance], folder: Path) -> None:
     save_json(folder / "voiceless.json", [key for key, blocks in streams if not frontend.hears_voice(blocks)])
 
 
-def reasons_of(step: Step) -> dict[str, str]:
+def reasons_of(step: Step, novelty: dict[str, float]) -> dict[str, str]:
     """By utterance, why no language is named. Where the front end keeps silence, the test audio is listened to."""
-    speech, novelty, voiceless = speech_of(step), load_json(step.input("scores") / NOVELTY), set()
+    speech, voiceless = speech_of(step), set()
     if speech.frontend.keeps_silence:
         tested = (utterance for utterance in step.utterances() if utterance.split == "test")
         for shard in step.map(find_voiceless, list(in_blocks(tested, lambda _: 1, 200))):
@@ -52,13 +52,16 @@ def reasons_of(step: Step) -> dict[str, str]:
 
 
 def main(step: Step) -> None:
-    folder, speech, plan, reasons = step.output(), speech_of(step), step.plan, reasons_of(step)
-    save_json(folder / REASONS, reasons)
+    folder, speech, plan = step.output(), speech_of(step), step.plan
     write_symbols(folder / "languages.txt", plan.languages)
     items, answers = [item for item in speech.spoken if speech.is_scored(item)], {}
     raw = {scorer.name: score_matrix(step, "scores", scorer.name, items) for scorer in plan.scorers if items}
     seconds = np.array([item.speech_seconds for item in items])
     decider = Decider(speech.parts, plan.systems, step.settings.remove_bias)
+    novelty = load_json(step.input("scores") / NOVELTY)
+    if decider.doubter and items:
+        novelty = dict(zip((item.id for item in items), decider.novelty(raw, seconds).tolist()))
+    save_json(folder / REASONS, reasons := reasons_of(step, novelty))
     for name in plan.system_names:
         rows = list(zip(items, decider.log_posteriors(name, raw, seconds))) if items else []
         write_archive(folder / name, ((item.id, row) for item, row in rows))

@@ -18,7 +18,7 @@ from sublid.workflow.command import run_step
 from sublid.workflow.inputs import DATA, FRONTEND
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 MOST_SILENT = 0.5
 COPY_COST = 0.02  # of taking features over, beside extracting them
 

@@ -21,7 +21,7 @@ from sublid.workflow.command import run_step
 from sublid.workflow.inputs import DATA
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 SAMPLE_SECONDS, CLIP_SECONDS = 180, 20
 
 
@@ -66,6 +66,9 @@ def main(step: Step) -> None:
     for path in kind.outside_files(settings):
         step.watch(path)
     analysis = {key: value for key, value in description.items() if key not in kind.reading_keys}
+    if (frontend := kind(description, folder)).keeps_silence:
+        spoken = [frontend.hears_voice([samples]) for samples in sample(frontend.sample_rate)]
+        description = {**description, "speech_only": 2 * sum(spoken) > len(spoken)}
     (folder / IDENTITY).write_text(digest(analysis, *map(checksum, files_under(folder))))
     save_json(folder / DESCRIPTION, description)
     if used:

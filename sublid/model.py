@@ -1,21 +1,30 @@
 """A packed model, and the Python API on top of it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sublid.arrays import Floats
-from sublid.backends.calibration import log_softmax
-from sublid.backends.timeline import join_spans, smooth
 from sublid.errors import SublidError
 from sublid.features.frontend import Frontend, Piece, open_frontend
-from sublid.io.audio import stream_audio, stream_samples
-from sublid.io.source import Source
+from sublid.hearing.answers import Identification, Span
+from sublid.hearing.ear import Ear
+from sublid.hearing.judge import Judge
+from sublid.hearing.sampling import hear_excerpts
+from sublid.hearing.stream import Stream
+from sublid.hearing.verdict import Verdict
+from sublid.io.inputs import Audio, open_input
+from sublid.io.ledger import file_state
+from sublid.io.live import Converter
+from sublid.io.mixing import mixed
 from sublid.languages import find_label
-from sublid.models.manifest import damaged, read_manifest
+from sublid.models.manifest import MANIFEST, damaged, read_manifest
 from sublid.models.names import DEFAULT_MODEL
 from sublid.models.ready_made import find_model
 from sublid.systems.decisions import Decider
@@ -24,38 +33,11 @@ from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import tokenizers_of
 from sublid.systems.searches import TimedUnits, tokenize, unit_tier
 from sublid.systems.tokenizers import Tokenizer
-from sublid.systems.windows import UNKNOWN_LANGUAGE, Listener, Pool, reason_for_no_answer
+from sublid.systems.windows import Listener
 
-_TIMELINE_SECONDS = 3
+__all__ = ["Identification", "Model", "Span", "Stream"]
 
-Audio = str | os.PathLike[str] | Source | ArrayLike
-Glimpse = tuple[tuple[float, float], Floats]
-
-
-@dataclass(frozen=True)
-class Span:
-    start: float
-    end: float
-    language: str
-
-
-@dataclass(frozen=True)
-class Identification:
-    """`scores` holds each language's posterior. `language` is None, with a `reason`, when none is named."""
-
-    language: str | None
-    scores: dict[str, float] | None
-    speech_seconds: float
-    reason: str | None = None
-    spans: list[Span] | None = None
-
-
-def _spans(glimpses: Sequence[Glimpse], names: Sequence[str]) -> list[Span]:
-    if not glimpses:
-        return []
-    times, log_posteriors = zip(*glimpses)
-    joined = join_spans(list(times), smooth(np.array(log_posteriors)))
-    return [Span(round(start, 2), round(end, 2), names[number]) for start, end, number in joined]
+_LEAST_MAX_SECONDS = 1
 
 
 class Model:
@@ -63,7 +45,7 @@ class Model:
 
     def __init__(self, folder: str | os.PathLike[str] = DEFAULT_MODEL) -> None:
         self.folder = find_model(folder)
-        self.manifest = read_manifest(self.folder)
+        self.manifest, self._state = read_manifest(self.folder), file_state(self.folder / MANIFEST)
         if len(self.manifest.tiers) != 1:
             raise SublidError(f"{folder} has several tiers, which this sublid cannot use; upgrade sublid")
         (tier,) = self.manifest.tiers
@@ -77,6 +59,10 @@ class Model:
         self._detector = next((scorer for scorer in tier.scorers if scorer.detects_unknown), None)
         self._decider = Decider(self.parts, tier.systems, tier.remove_bias)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds only the folder, and a process that gets it many times opens it once."""
+        return _unpickled, (self.folder, self._state)
+
     def identify(
         self,
         audio: Audio,
@@ -88,33 +74,48 @@ class Model:
         force: bool = False,
         channel: int | None = None,
         timeline: bool = False,
+        track: int | None = None,
+        raw_format: str | None = None,
+        max_seconds: float | None = None,
     ) -> Identification:
-        """Names the language of a file, or of samples at `sample_rate`. Raises SublidError for unreadable audio.
+        """Names the language of a path, a file's bytes, a binary file or samples. Raises SublidError if unreadable.
 
-        `languages` limits the choice; `priors` weighs it, with 1 for a language that it leaves out;
-        `force` names the best language whenever there is any speech; `channel` counts from 0.
+        `sample_rate` is that of samples, or of audio in `raw_format` that has no header. `languages` limits the
+        choice; `priors` weighs it, with 1 for a language that it leaves out; `force` names the best language
+        whenever there is any speech; `channel` and `track` count from 0; `max_seconds` samples a long recording.
         """
-        system, log_priors = self.choose_system(system), self.log_priors(languages, priors)
-        allowed = np.flatnonzero(np.isfinite(log_priors))
-        names = [self.languages[number] for number in allowed]
-        listener, pool, glimpses = self._listener([system]), Pool(), list[Glimpse]()
-        glancing = self.parts.frontend.for_recording()
-        for piece in self._voiced(self._stream(audio, sample_rate, channel), channel=channel):
-            pool.add(listener.score(piece))
-            if timeline:
-                glimpses += self._glimpses(glancing, piece, system, channel)
-        reason = reason_for_no_answer(pool.speech_seconds, pool.novelty, force)
-        if reason not in (None, UNKNOWN_LANGUAGE):
-            return Identification(None, None, pool.speech_seconds, reason, [] if timeline else None)
-        posteriors = np.exp(log_softmax((self.log_posteriors(pool, system) + log_priors)[allowed]))
-        scores = dict(zip(names, posteriors.tolist()))
-        language = None if reason else names[int(posteriors.argmax())]
-        spans = (
-            _spans([(times, (row + log_priors)[allowed]) for times, row in glimpses], names)
-            if timeline
-            else None
+        check_max_seconds(max_seconds)
+        verdict, frontend = self.verdict(system, languages, priors, force, timeline), self.parts.frontend
+        with open_input(
+            audio, sample_rate=sample_rate, channel=channel, track=track, raw_format=raw_format
+        ) as opened:
+            ear = self.ear([self.choose_system(system)], opened.channel)
+            if max_seconds and opened.seconds() > max_seconds:
+                hear_excerpts(opened, max_seconds, frontend, ear, verdict)
+            else:
+                verdict.add(ear.hear(opened.blocks(frontend.sample_rate)))
+            return replace(verdict.close(), warning=opened.damage)
+
+    def stream(
+        self,
+        sample_rate: int = 16000,
+        *,
+        system: str | None = None,
+        languages: Sequence[str] | None = None,
+        priors: Mapping[str, float] | None = None,
+        force: bool = False,
+        channel: int | None = None,
+        timeline: bool = False,
+        raw_format: str | None = None,
+    ) -> Stream:
+        """For audio that is still coming, with the options of `identify`. Only the final verdict has spans."""
+        rate = self.parts.frontend.sample_rate
+        return Stream(
+            Converter(sample_rate, rate, raw_format),
+            self.ear([self.choose_system(system)], channel),
+            self.verdict(system, languages, priors, force, timeline),
+            rate,
         )
-        return Identification(language, scores, pool.speech_seconds, reason, spans)
 
     def tokenize(
         self,
@@ -123,13 +124,22 @@ class Model:
         *,
         tokenizer: str | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        raw_format: str | None = None,
     ) -> dict[str, TimedUnits]:
-        """Each tokenizer's units, or one's, as (start, end, unit) in seconds."""
+        """Each tokenizer's units, or one's, as (start, end, unit) in seconds. Channels are mixed."""
         chosen = [each for each in self.tokenizers if tokenizer in (None, each.name)]
         if not chosen:
             known = ", ".join(each.name for each in self.tokenizers) or "none"
             raise SublidError(f"no such tokenizer; the model has {known}")
-        return self.unit_tiers(self.parts.frontend.pieces(self._stream(audio, sample_rate, channel)), chosen)
+        frontend = self.parts.frontend
+        with open_input(
+            audio, sample_rate=sample_rate, channel=channel, track=track, raw_format=raw_format
+        ) as opened:
+            tiers = self.unit_tiers(frontend.pieces(map(mixed, opened.blocks(frontend.sample_rate))), chosen)
+            if opened.damage:
+                warnings.warn(f"{opened.name} {opened.damage}".strip(), stacklevel=2)
+        return tiers
 
     def choose_system(self, system: str | None) -> str:
         if system is None:
@@ -149,16 +159,24 @@ class Model:
             raise SublidError("priors must be numbers that are not negative, and one must be above 0")
         return np.log(weights, where=weights > 0, out=np.full(len(weights), -np.inf))
 
-    def listen(self, blocks: Iterable[Floats], systems: Sequence[str]) -> Pool:
-        """What `identify` decides from, for audio at the front end's rate and for several systems at once."""
-        return self._listener(systems).pool(self._voiced(blocks))
+    def ear(self, systems: Sequence[str], channel: int | None = None) -> Ear:
+        """For one recording. It computes only the scores that these systems need."""
+        systems = [*systems, *filter(None, [self._decider.doubter])]
+        names = dict.fromkeys(name for system in systems for name in self._decider.inputs(system))
+        listener = Listener(self.parts, [self._scorers[name] for name in names], self._detector)
+        return Ear(self.parts.frontend, listener, channel)
 
-    def log_posteriors(self, pool: Pool, system: str) -> Floats:
-        """[N], under equal priors; uniform without speech."""
-        if not pool.speech_seconds:
-            return log_softmax(np.zeros(len(self.languages)))
-        raw = {name: scores[None] for name, scores in pool.scores.items()}
-        return self._decider.log_posteriors(system, raw, np.array([pool.speech_seconds]))[0]
+    def verdict(
+        self,
+        system: str | None = None,
+        languages: Sequence[str] | None = None,
+        priors: Mapping[str, float] | None = None,
+        force: bool = False,
+        timeline: bool = False,
+    ) -> Verdict:
+        """For one recording, to which an `ear` supplies the windows."""
+        judge = Judge(self._decider, self.choose_system(system), self.log_priors(languages, priors), force)
+        return Verdict(judge, self.languages, self.parts.frontend, timeline)
 
     def unit_tiers(self, pieces: Iterable[Piece], tokenizers: Sequence[Tokenizer]) -> dict[str, TimedUnits]:
         tiers: dict[str, TimedUnits] = {tokenizer.name: [] for tokenizer in tokenizers}
@@ -173,32 +191,12 @@ class Model:
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(self.folder, error) from None
 
-    def _listener(self, systems: Sequence[str]) -> Listener:
-        """It computes only the scores that these systems need."""
-        names = dict.fromkeys(name for system in systems for name in self._decider.inputs(system))
-        return Listener(self.parts, [self._scorers[name] for name in names], self._detector)
 
-    def _voiced(self, blocks: Iterable[Floats], channel: int | None = None) -> Iterator[Piece]:
-        frontend = self.parts.frontend
-        return filter(frontend.has_voice, frontend.pieces(blocks, channel=channel))
+@lru_cache(maxsize=4)
+def _unpickled(folder: Path, state: str) -> Model:
+    return Model(folder)
 
-    def _glimpses(
-        self, frontend: Frontend, piece: Piece, system: str, channel: int | None
-    ) -> Iterator[Glimpse]:
-        """The times and log posteriors of short windows of a piece, each heard alone, which can place a turn."""
-        assert piece.samples is not None
-        for short in filter(
-            frontend.has_voice, frontend.pieces([piece.samples], _TIMELINE_SECONDS, piece.first, channel)
-        ):
-            pool = self._listener([system]).pool([short])
-            yield (short.windows[0].start, short.windows[-1].end), self.log_posteriors(pool, system)
 
-    def _stream(self, audio: Audio, sample_rate: int | None, channel: int | None) -> Iterator[Floats]:
-        rate = self.parts.frontend.sample_rate
-        if isinstance(audio, Source):
-            return stream_audio(audio, rate, allow_pipes=True)
-        if isinstance(audio, str | os.PathLike):
-            return stream_audio(Source(os.fspath(audio), channel=channel), rate)
-        if sample_rate is None:
-            raise SublidError("samples need their sample_rate")
-        return stream_samples(audio, sample_rate, rate, channel)
+def check_max_seconds(seconds: float | None) -> None:
+    if seconds is not None and not seconds >= _LEAST_MAX_SECONDS:
+        raise SublidError(f"the most seconds to hear must be {_LEAST_MAX_SECONDS} or more, not {seconds}")

@@ -155,3 +155,16 @@ def openslr(root, speak, languages=tuple(OPENSLR_PREFIXES), speakers=4, clips=2)
         write_audio(root / f"slr{place}" / f"{key}.wav", clip.samples, 48000)
         write_text(root / f"slr{place}" / "line_index.tsv", f"{key}\t{clip.text}\n")
     return root
+
+
+def tune(seconds, rate, seed):
+    """Synthetic music: plucked chords of a pentatonic scale."""
+    rng, time = np.random.default_rng(seed), np.arange(rate // 2) / rate
+    harmonics = np.arange(1, 7)
+
+    def note(step):
+        hertz = 131 * 2 ** (step // 5 + (0, 2, 4, 7, 9)[step % 5] / 12)
+        return np.sin(2 * np.pi * hertz * np.outer(time, harmonics)) @ (1 / harmonics) * np.exp(-5 * time)
+
+    chords = [sum(map(note, rng.choice(12, 3, replace=False))) for _ in range(2 * seconds)]
+    return (0.08 * np.concatenate(chords) + 0.001 * rng.standard_normal(seconds * rate)).astype(np.float32)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Sets up .venv, then runs the linters and the tests. Other arguments go to pytest.
 #   --peers   also install Kaldi, pomegranate and Whisper, and run the comparisons and the long tests.
-#             Needs micromamba, and Debian's slurm-wlm, munge and libportaudio2. Nothing may be skipped.
+#             Needs micromamba, and the Debian packages that .ci/run lists. Nothing may be skipped.
 set -euo pipefail
 cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mock_corpora import write_audio
 
-from sublid.io.audio import AudioError, Source, find_audio, stream_audio, stream_samples
+from sublid.io.audio import AudioError, Source, find_audio, stream_audio
+from sublid.io.inputs import open_input
 
 
 def load(path, rate=16000, allow_pipes=False, **part):
@@ -134,13 +135,18 @@ def test_both_sides_of_a_call_are_heard_and_one_can_be_picked(tmp_path):
         load(path, channel=2)
 
 
+def channels_of(audio, rate=None):
+    with open_input(audio, sample_rate=rate) as opened:
+        return np.hstack(list(opened.blocks(16000)))
+
+
 @given(st.sampled_from([8000, 16000, 44100]), st.integers(1, 3), st.integers(20, 3000), st.booleans())
 def test_an_array_gives_what_its_file_gives(tmp_path_factory, rate, channels, frames, transposed):
     samples = pcm(frames * channels, seed=frames).reshape(frames, channels)
-    expected = load(write_audio(tmp_path_factory.getbasetemp() / "array.wav", samples, rate))
+    expected = channels_of(write_audio(tmp_path_factory.getbasetemp() / "array.wav", samples, rate))
     samples = samples.T if transposed else samples
     for array in (samples, samples / 32768, samples.astype(np.int32) << 16, samples.tolist()):
-        assert np.array_equal(np.concatenate(list(stream_samples(array, rate, 16000))), expected)
+        assert np.array_equal(channels_of(array, rate), expected)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +163,7 @@ def test_an_array_gives_what_its_file_gives(tmp_path_factory, rate, channels, fr
 )
 def test_bad_arrays(samples, rate, reason):
     with pytest.raises(AudioError, match=reason):
-        list(stream_samples(samples, rate, 16000))
+        channels_of(samples, rate)
 
 
 def test_quiet_speech_is_kept_and_overshoot_is_clipped(tmp_path):

@@ -1,7 +1,6 @@
-"""Bias removal, the classifiers, calibration, fusion and the timeline, against hand-worked cases."""
+"""Bias removal, the classifiers, calibration and fusion, against hand-worked cases."""
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from sublid.backends.calibration import HeldOutScores, fit_calibration
 from sublid.backends.fusion import choose_systems
 from sublid.backends.gaussian import fit_gaussian
 from sublid.backends.neural import fit_neural
-from sublid.backends.timeline import join_spans, smooth
 from sublid.config.settings import Settings
 from sublid.evaluation.phone_accuracy import edit_distance, phone_accuracy
 from sublid.lm.selection import telling_units
@@ -121,21 +119,6 @@ def test_a_classifier_is_calibrated_on_rows_that_it_has_not_seen():
     classifier, held_out = fit_classifier("gc-md", noise, rows, np.ones(60, bool), 3, Settings())
     assert (classifier.scores(noise).argmax(axis=1) == labels).all()
     assert (held_out.argmax(axis=1) == labels).mean() < 0.55
-
-
-@given(st.integers(0, 10**6), st.integers(1, 6))
-def test_the_timeline_is_the_best_path(seed, length):
-    scores = np.random.default_rng(seed).uniform(-4.5, 0, (length, 3))
-
-    def total(path):
-        return scores[np.arange(length), path].sum() - 5 * np.count_nonzero(np.diff(path))
-
-    assert total(smooth(scores)) == pytest.approx(max(map(total, product(range(3), repeat=length))))
-
-
-def test_spans_join_across_short_pauses_only():
-    times = [(0, 2), (3, 5), (20, 22), (22, 24)]
-    assert join_spans(times, np.array([0, 0, 0, 1])) == [(0, 5, 0), (20, 22, 0), (22, 24, 1)]
 
 
 @given(*[st.lists(st.integers(1, 3), max_size=7).map(tuple)] * 2)

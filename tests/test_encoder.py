@@ -23,8 +23,9 @@ from sublid.encoder.network import open_session
 from sublid.encoder.origin import PINNED, Origin, fetch, find_origin
 from sublid.encoder.padding import Padding, summarize_deep_padding, summarize_padding
 from sublid.encoder.whisper import WhisperGraph
-from sublid.encoder.windows import find_windows, speech_windows
+from sublid.encoder.windows import find_windows
 from sublid.errors import SublidError
+from sublid.features.windowing import speech_windows
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +127,7 @@ def test_silence_is_what_zero_samples_give():
 def test_a_deep_network_with_stored_padding_stays_near_its_padded_original(tmp_path):
     write_random_whisper(tmp_path, {"encoder": 8, "decoder": 2})
     samples = noise(2)
-    (window,) = find_windows(flags(2, (0, 2)))
+    (window,) = find_windows(noise(2), flags(2, (0, 2)))
     found = Encoder(build_network(str(tmp_path), quantize=False)).encode_window(samples, window)
     checkpoint, mel = load_checkpoint(str(tmp_path)), levelled_log_mel(samples, window.frames, MELS)
     _, padded = run_graph(checkpoint, with_silence(mel, 1200), np.r_[np.full(100, 0.01), np.zeros(500)])
@@ -192,7 +193,7 @@ def test_encoded_piece(network):
 
 def test_one_window_can_be_encoded_again_whole_or_in_part(network):
     encoder, samples, speech = Encoder(network), noise(20), flags(20, (1, 7), (12, 18))
-    encoded, (_, second) = encoder.encode(samples, speech), find_windows(speech)
+    encoded, (_, second) = encoder.encode(samples, speech), find_windows(samples, speech)
     assert np.array_equal(second.frames, encoded.windows[1].frames) and second.seconds == pytest.approx(6)
     assert np.array_equal(encoder.encode_window(samples, second.first(30)), encoded.pooled[1])
     opening = encoder.encode_window(samples, second.first(2))

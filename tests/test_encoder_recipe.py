@@ -76,8 +76,10 @@ def test_the_run_and_evaluate_measure_the_decision_that_identify_gives(work, tmp
 
 def test_a_timeline_decodes_the_audio_once_and_leaves_the_verdict_alone(work, monkeypatch):
     model, clip, streams = api.load(work / "exp/folders/model"), work / "corpus/es/es0/0.wav", []
-    plain, stream = model.identify(clip), model_module.stream_audio
-    monkeypatch.setattr(model_module, "stream_audio", lambda *given: streams.append(given) or stream(*given))
+    plain, stream = model.identify(clip), model_module.open_input
+    monkeypatch.setattr(
+        model_module, "open_input", lambda *given, **more: streams.append(given) or stream(*given, **more)
+    )
     found = model.identify(clip, timeline=True)
     assert (len(streams), found.scores) == (1, plain.scores)
     assert found.spans[-1].end == pytest.approx(plain.speech_seconds, abs=0.3)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sublid.config.settings import Settings
-from sublid.features.cutting import cut_at_pauses, cut_evenly
+from sublid.features.cutting import Cutter, cut_evenly
 from sublid.features.effects import telephone_copy
 from sublid.features.mfcc_frontend import MfccFrontend
 from sublid.training.phone_examples import frame_labels
@@ -22,16 +22,16 @@ def blocks_of(sizes):
 @given(SIZES)
 def test_pieces_lose_nothing_and_do_not_depend_on_the_blocks(sizes):
     samples, blocks = blocks_of(sizes)
-    pieces = list(cut_at_pauses(blocks, 600, 4))
+    pieces = list(Cutter(600, 4).cut(blocks))
     assert np.array_equal(np.concatenate(pieces), samples)
-    assert list(map(len, pieces)) == list(map(len, cut_at_pauses([samples], 600, 4)))
+    assert list(map(len, pieces)) == list(map(len, Cutter(600, 4).cut([samples])))
     assert max(map(len, pieces)) <= 600
 
 
 def test_a_cut_falls_in_the_pause():
     samples = np.ones(1000, np.float32)
     samples[480:520] = 0
-    assert 480 < len(next(cut_at_pauses([samples], 600, 4))) < 520
+    assert 480 < len(next(Cutter(600, 4).cut([samples]))) < 520
 
 
 @given(SIZES, st.integers(1, 500), st.integers(0, 300))

@@ -17,7 +17,6 @@ from sublid.commands.shared import job_count
 from sublid.encoder import origin, tiered
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.windows import find_windows
-from sublid.features.speech import detect_speech
 from sublid.models.ready_made import export_model
 from sublid.workflow import processes
 
@@ -60,7 +59,7 @@ def heard(monkeypatch):
 
 def test_the_first_tier_gives_the_networks_own_posteriors_less_the_bias(cache, speech):
     clip, model = speech[:48000], api.load("fast")
-    (window,) = find_windows(detect_speech(clip, 16000))
+    (window,) = find_windows(clip)
     odds = np.exp(Encoder(model.folder / "frontend/base.onnx").encode_window(clip, window)[-3:] - FIRST.bias)
     expected = 0.9 * odds / odds.sum() + 0.1 * odds**0.3 / (odds**0.3).sum()
     assert model.identify(clip, 16000).scores == pytest.approx(
@@ -69,18 +68,18 @@ def test_the_first_tier_gives_the_networks_own_posteriors_less_the_bias(cache, s
 
 
 @pytest.mark.parametrize(
-    ("name", "timeline", "climbs"), [("balanced", False, 3), ("balanced", True, 6), ("best", False, 0)]
+    ("name", "timeline", "climbs"), [("balanced", False, 3), ("balanced", True, 3), ("best", False, 0)]
 )
 def test_each_recording_sends_a_bounded_number_of_unsure_windows_up(
     cache, speech, heard, name, timeline, climbs
 ):
     assert len(speech) > 60 * 16000
     api.load("fast").identify(speech, 16000, timeline=timeline)
-    windows, model = len(heard), api.load(name)
+    windows, short, model = len(heard), heard.count(2), api.load(name)
     answers = [model.identify(speech, 16000, timeline=timeline) for _ in range(2)]
     assert len(heard) == 3 * windows + 2 * climbs
     assert answers[0] == answers[1]
-    assert timeline or heard.count(2) == 2 * climbs
+    assert heard.count(2) == 3 * short + 2 * climbs
 
 
 def test_an_exported_model_stands_alone_and_a_folder_wins_over_a_name(cache, speech, tmp_path, monkeypatch):

@@ -88,7 +88,7 @@ def test_a_clip_gets_one_answer_alone_in_a_folder_and_as_samples(exp, clips, tmp
     together = identify(exp / "model", tmp_path, "--nj", "2")
     (alone,) = identify(exp / "model", together[1]["path"])
     assert alone == together[1]
-    assert list(alone) == ["path", "language", "scores", "speech_seconds", "reason"]
+    assert list(alone) == ["path", "language", "scores", "speech_seconds", "reason", "shares", "warning"]
     samples, rate = soundfile.read(alone["path"], dtype="int16")
     assert api.load(exp / "model").identify(samples, sample_rate=rate).scores == alone["scores"]
 

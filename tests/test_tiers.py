@@ -59,15 +59,17 @@ def test_a_long_recording_sends_a_bounded_number_up(seed, limit):
     for _ in range(40):
         answer, _ = climb(ladder, heard, **dict(zip("abc", rng.dirichlet([2, 2, 2], 3))))
         assert answer.sum() == pytest.approx(1)
-    assert [heard.count("a"), heard.count("b")] == [40, limit] and heard.count("c") <= limit
+    renewed = np.ceil(limit * (1 + 40 * 4 / 240))
+    assert heard.count("a") == 40 and limit <= heard.count("b") <= renewed and heard.count("c") <= renewed
 
 
 def test_the_few_windows_that_went_up_are_not_outvoted_nor_hide_a_new_language():
     ladder = Ladder(plain_tiers(4))
     answers = [climb(ladder, a=[0.6, 0.39, 0.01], b=[0.02, 0.97, 0.01])[0] for _ in range(100)]
     assert np.all(np.argmax(answers, axis=1) == 1)
-    later = [climb(ladder, a=[0.13, 0.02, 0.85])[0].argmax() for _ in range(10)]
-    assert later == [2] * 10
+    later = [climb(ladder, a=[0.13, 0.02, 0.85], b=[0.02, 0.02, 0.96]) for _ in range(30)]
+    assert [answer.argmax() for answer, _ in later] == [2] * 30
+    assert (later[0][1], later[-1][1]) == (1, 0)  # only the change is worth a larger network
 
 
 def test_doubt_lowers_a_sure_answer_and_keeps_the_order():

@@ -67,10 +67,14 @@ def fit_novelty(
         test = ~train & np.isin(labels, labels[train])
         profiles = _profiles(posteriors[train], labels[train], seconds[train], num_languages)
         held_out.append(_window_novelty(profiles, posteriors[test], held_out_scores[test], seconds[test]))
-    descending = np.sort(np.concatenate(held_out))[::-1]
-    rank = int(false_rejection_rate * (len(descending) + 1))
-    threshold = descending[rank - 1] if rank else _NEVER
+    threshold = rejection_threshold(np.concatenate(held_out), false_rejection_rate)
     return Novelty(log_prior, _profiles(posteriors, labels, seconds, num_languages), np.array(threshold))
+
+
+def rejection_threshold(held_out: Floats, false_rejection_rate: float = FALSE_REJECTION_RATE) -> float:
+    """What that share of known speech will exceed; out of any score's reach if there are too few to tell."""
+    rank = int(false_rejection_rate * (len(held_out) + 1))
+    return float(np.sort(held_out)[-rank]) if rank else _NEVER
 
 
 def _posteriors(vectors: Floats, log_prior: Floats) -> Floats:

@@ -14,6 +14,8 @@ _SPEECH_RANGE = (0.25, 10.0)  # seconds, beyond which the calibration does not c
 _TYPICAL_SECONDS = 4.0
 _DOUBT, _DOUBTFUL_SCALE = 0.1, 0.3
 _MEMORY = 0.8  # what is left of an answer's weight one window later
+_SURPRISE = 0.05  # a posterior of the recent windows' language
+_RENEWAL_SECONDS = 240.0  # of speech
 _LABELS_OF_LATER_WHISPERS = {"yue": "zh"}
 
 
@@ -25,7 +27,7 @@ class Tier:
         network: the checkpoint's name.
         max_seconds: it hears only so much of a window, or all of it if None.
         below: a window comes up here if the tier below gives its top label less than this.
-        max_windows: no more windows of one recording come up here.
+        max_windows: no more windows of one recording come up here, unless the language seems to change.
         weights: of the log-posteriors of each tier so far, this one last.
         bias: [L], taken off their weighted sum.
         exponent: that sum is scaled by the window's seconds of speech to this power.
@@ -71,11 +73,12 @@ def over_labels(log_posteriors: Floats, languages: Sequence[str], labels: Sequen
 
 
 class Ladder:
-    """Takes the windows of one recording up the tiers, in order of time."""
+    """Takes the windows of one recording up the tiers, in order of time. A shallow copy goes on by itself."""
 
     def __init__(self, tiers: Sequence[Tier]) -> None:
         self._tiers = tiers
-        self._counts = [0] * len(tiers)
+        self._counts = np.zeros(len(tiers), int)
+        self._seconds = 0.0
         self._recent, self._raised = np.zeros((2, len(tiers[0].bias)))  # sums of posteriors
 
     def climb(self, seconds: float, listen: Callable[[Tier], Floats]) -> tuple[Floats, int]:
@@ -85,22 +88,31 @@ class Ladder:
         An unsure window that finds the next tier used up takes earlier answers as its prior. Otherwise
         a small network's bias would outvote the few windows of a long recording that went up.
         """
+        self._seconds += seconds
         evidence = [listen(self._tiers[0])]
         answer = self._tiers[0].calibrated(np.array(evidence), seconds)
         for index, tier in enumerate(self._tiers[1:], 1):
             if np.exp(answer.max()) >= tier.below:
                 break
-            if self._counts[index] == tier.max_windows:
+            if not self._may_climb(index, answer):
                 answer = log_softmax(answer + np.log(self._prior()))
                 break
             evidence.append(listen(tier))
             answer = tier.calibrated(np.array(evidence), seconds)
-            self._counts[index] += 1
+            self._counts = self._counts + (np.arange(len(self._tiers)) == index)
         answer = with_doubt(answer)
         self._recent = _MEMORY * self._recent + np.exp(answer)
         if len(evidence) > 1:
             self._raised = self._raised + np.exp(answer)
         return answer, len(evidence) - 1
+
+    def _may_climb(self, index: int, answer: Floats) -> bool:
+        """Beyond a tier's allowance, there is a small one for windows that may begin another language."""
+        limit = self._tiers[index].max_windows
+        if limit is None or self._counts[index] < limit:
+            return True
+        is_surprise = answer[self._recent.argmax()] < np.log(_SURPRISE)
+        return bool(is_surprise and self._counts[index] < limit * (1 + self._seconds / _RENEWAL_SECONDS))
 
     def _prior(self) -> Floats:
         """In equal parts the recent answers, which follow a change of language, and those that went up."""

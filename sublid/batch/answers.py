@@ -25,10 +25,20 @@ def _score(found: Identification) -> float | None:
     return found.scores[found.language] if found.language and found.scores else None
 
 
+def _shares(found: Identification) -> str:
+    return ", ".join(f"{name} {share:.0%}" for name, share in found.shares.items())
+
+
 def plain_line(entry: Entry, found: Identification) -> str:
-    """With a further line for each span."""
+    """With the shares if there are several, and a further line for each span."""
     answer = f"{found.language}\t{_score(found):.3f}" if found.language else f"-\t{found.reason}"
-    spans = (f"\t{span.start:.2f}\t{span.end:.2f}\t{span.language}" for span in found.spans or ())
+    if len(found.shares) > 1:
+        answer += f"\t{_shares(found)}"
+    spans = (
+        f"\t{span.start:.2f}\t{span.end:.2f}\t{span.language or '-'}\t{span.score:.3f}"
+        + ("" if span.channel is None else f"\tchannel {span.channel}")
+        for span in found.spans or ()
+    )
     return "\n".join([f"{entry.name}\t{answer}", *spans])
 
 
@@ -38,9 +48,9 @@ def json_fields(found: Identification, timeline: bool) -> Fields:
     return fields | ({"spans": spans} if timeline else {})
 
 
-def json_line(entry: Entry, found: Identification, timeline: bool) -> str:
+def json_line(entry: Entry, found: Identification, timeline: bool, **extra: bool) -> str:
     named = {"id": entry.id} if entry.id else {}
-    return json.dumps({**named, "path": entry.path, **entry.part, **json_fields(found, timeline)})
+    return json.dumps({**named, "path": entry.path, **entry.part, **json_fields(found, timeline), **extra})
 
 
 def table_cells(found: Identification, timeline: bool) -> Fields:
@@ -51,6 +61,8 @@ def table_cells(found: Identification, timeline: bool) -> Fields:
         "score": None if score is None else round(score, 6),
         "speech_seconds": round(found.speech_seconds, 2),
         "reason": found.reason,
+        "shares": _shares(found),
+        "warning": found.warning,
     }
     if timeline:
         cells["spans"] = json.dumps(json_fields(found, timeline)["spans"], ensure_ascii=False)

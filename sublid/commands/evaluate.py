@@ -30,7 +30,6 @@ from sublid.items import Item
 from sublid.languages import matching_labels
 from sublid.models.manifest import MARKS
 from sublid.stages.corpora import read_corpus
-from sublid.systems.windows import reason_for_no_answer
 
 _OUTPUTS = ("results.json", "scores.tsv", "report.html")
 _HEARD = "the model learnt from it"
@@ -71,10 +70,15 @@ def _score(
     utterance = replace(utterance, split="test", duration=inspection.duration)
     audio, scored = Audio(utterance, model.parts.frontend.sample_rate, settings.allow_pipes), []
     for item, blocks in views_of(whole_item(utterance), audio, Views(settings.cut_seconds)):
-        pool = model.listen(blocks, model.systems)
-        reason = reason_for_no_answer(pool.speech_seconds, pool.novelty) or ""
-        log_posteriors = {system: model.log_posteriors(pool, system) for system in model.systems}
-        scored.append((replace(item, speech_seconds=pool.speech_seconds, reason=reason), log_posteriors))
+        verdicts = {system: model.verdict(system) for system in model.systems}
+        for heard in model.ear(model.systems).hear(block[None] for block in blocks):
+            for verdict in verdicts.values():
+                verdict.add([heard])
+        found = verdicts[model.choose_system(None)].close()
+        log_posteriors = {system: verdict.leading().log_posteriors for system, verdict in verdicts.items()}
+        scored.append(
+            (replace(item, speech_seconds=found.speech_seconds, reason=found.reason or ""), log_posteriors)
+        )
     return scored
 
 

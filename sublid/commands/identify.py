@@ -1,8 +1,8 @@
 """`sublid identify`."""
 
 import argparse
+import sys
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,22 +10,27 @@ from typing import Any
 from sublid.batch import answers
 from sublid.batch.entry import Entry
 from sublid.commands.shared import (
+    AUDIO_KEYWORDS,
     add_audio_options,
     add_job_option,
     add_model_option,
+    audio_named,
     audio_paths,
+    check_audio_options,
     in_order,
     jobs_for,
     open_model,
+    reads_standard_input,
 )
 from sublid.config.settings import make_settings
 from sublid.errors import SublidError
+from sublid.io.inputs import Audio
 from sublid.io.source import AudioError, Source
-from sublid.model import Identification
+from sublid.model import Identification, check_max_seconds
 from sublid.workflow.processes import available_cores
 
 # The options that are keywords of `Model.identify`. A batch uses an earlier answer only if all of them match.
-_KEYWORDS = ("system", "languages", "priors", "force", "channel", "timeline")
+_KEYWORDS = ("system", "languages", "priors", "force", "timeline", "max_seconds", *AUDIO_KEYWORDS)
 
 
 def _priors(text: str) -> dict[str, float]:
@@ -54,6 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--languages", type=_names, metavar="A,B", help="choose among these only")
     parser.add_argument("--priors", type=_priors, metavar="A=3,B=1", help="relative weights; others have 1")
     parser.add_argument("--force", action="store_true", help="name a language whenever there is any speech")
+    parser.add_argument(
+        "--max-seconds", type=float, metavar="S", help="hear only so much, spread over a long file"
+    )
+    parser.add_argument("--live", action="store_true", help="print updates while one input is still coming")
     batch = parser.add_argument_group("batches")
     batch.add_argument(
         "--list",
@@ -75,31 +84,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(refuse=parser.error)
 
 
-def _identify(model: str, options: dict[str, Any], source: Source) -> Identification:
-    """A channel that the source names comes before the option's."""
-    if source.channel is not None:
-        options = options | {"channel": source.channel}
-    is_file = source == Source(source.path, channel=source.channel)
+def _identify(model: str, options: dict[str, Any], audio: Audio) -> Identification:
+    """A channel that a source names comes before the option's."""
+    if isinstance(audio, Source) and audio.channel is not None:
+        options = options | {"channel": audio.channel}
     try:
-        audio = source.path if is_file else replace(source, channel=options["channel"])
         return open_model(model).identify(audio, **options)
     except AudioError as error:
         return answers.unreadable(error.reason)
 
 
 def _identify_file(model: str, options: dict[str, Any], path: str) -> Identification:
-    return _identify(model, options, Source(path))
+    return _identify(model, options, audio_named(path))
+
+
+def _show(entry: Entry, answer: Identification, args: argparse.Namespace, **extra: bool) -> None:
+    if args.json:
+        print(answers.json_line(entry, answer, args.timeline, **extra), flush=True)
+        return
+    print(answers.plain_line(entry, answer), flush=True)
+    if answer.warning:
+        print(f"warning: {entry.name} {answer.warning}", file=sys.stderr)
 
 
 def _print(found: Iterable[tuple[Entry, Identification]], args: argparse.Namespace) -> int:
     status = 0
     for entry, answer in found:
-        line = (
-            answers.json_line(entry, answer, args.timeline)
-            if args.json
-            else answers.plain_line(entry, answer)
-        )
-        print(line, flush=True)
+        _show(entry, answer, args)
         status |= answers.is_unreadable(answer)
     return status
 
@@ -107,6 +118,12 @@ def _print(found: Iterable[tuple[Entry, Identification]], args: argparse.Namespa
 def _check_arguments(args: argparse.Namespace) -> None:
     if bool(args.inputs) == bool(args.list):
         args.refuse("give either FILE_OR_FOLDER or --list")
+    if args.live and (len(args.inputs) != 1 or args.output or args.max_seconds):
+        args.refuse("--live takes one input, such as -, and neither --output nor --max-seconds")
+    if (args.output or args.set) and reads_standard_input(args):
+        args.refuse("audio from standard input cannot be part of a batch; redirect what is printed")
+    check_audio_options(args)
+    check_max_seconds(args.max_seconds)
     if args.cmd == "slurm" and not args.output:
         args.refuse("--cmd slurm needs --output FILE")
     if args.output and args.output.suffix.lower() not in answers.SUFFIXES:
@@ -152,6 +169,12 @@ def run(args: argparse.Namespace) -> int:
     model, options = open_model(args.model), {name: getattr(args, name) for name in _KEYWORDS}
     model.choose_system(args.system)
     model.log_priors(args.languages, args.priors)
+    if args.live:
+        from sublid.commands.live import updates
+
+        for answer, is_final in updates(model, args.inputs[0], options):
+            _show(Entry.of_file(args.inputs[0]), answer, args, final=is_final)
+        return 0
     if args.list or args.output or args.set:
         return _run_batch(args, options)
     paths = audio_paths(args.inputs)

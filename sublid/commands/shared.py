@@ -2,19 +2,23 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from sublid.errors import SublidError
 from sublid.io.audio import find_audio
+from sublid.io.source import RAW_FORMATS
 from sublid.model import Model
 from sublid.models.names import DEFAULT_MODEL, READY_MADE
 from sublid.workflow import processes
 
 T = TypeVar("T")
 R = TypeVar("R")
+STANDARD_INPUT = "-"
+AUDIO_KEYWORDS = ("channel", "track", "sample_rate", "raw_format")
 _INPUTS_PER_JOB = 16  # fewer do not repay a worker's start
 _JOB_BYTES, _BYTES_PER_STORED_BYTE = 300 << 20, 2
 
@@ -37,10 +41,33 @@ def add_job_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_audio_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    parser.add_argument("inputs", nargs="+" if required else "*", metavar="FILE_OR_FOLDER")
-    parser.add_argument(
-        "--channel", type=int, metavar="N", help="use only this channel, counted from 0 (default: all, mixed)"
+    add = parser.add_argument
+    add("inputs", nargs="+" if required else "*", metavar="FILE_OR_FOLDER", help="- is standard input")
+    add("--channel", type=int, metavar="N", help="use only this channel; 0 is the first")
+    add(
+        "--track",
+        type=int,
+        metavar="N",
+        help="use this audio track; 0 is the first (default: the file's own)",
     )
+    add("--raw-rate", dest="sample_rate", type=int, metavar="HZ", help="of mono audio without a header")
+    add("--raw-format", choices=RAW_FORMATS, help=f"of its samples (default: {RAW_FORMATS[0]})")
+
+
+def check_audio_options(args: argparse.Namespace) -> None:
+    """Workers have no standard input, so a command that reads it runs as one process."""
+    if args.raw_format and args.sample_rate is None:
+        raise SublidError("--raw-format needs --raw-rate")
+    if reads_standard_input(args):
+        args.nj = 1
+
+
+def reads_standard_input(args: argparse.Namespace) -> bool:
+    return bool({STANDARD_INPUT, "/dev/stdin", "/dev/fd/0"} & set(args.inputs))
+
+
+def audio_named(path: str) -> str | BinaryIO:
+    return sys.stdin.buffer if path == STANDARD_INPUT else path
 
 
 def audio_paths(inputs: Sequence[str]) -> list[str]:

@@ -3,12 +3,22 @@
 import argparse
 import os
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from sublid.commands.shared import add_audio_options, add_job_option, audio_paths, in_order, open_model
+from sublid.commands.shared import (
+    AUDIO_KEYWORDS,
+    add_audio_options,
+    add_job_option,
+    audio_named,
+    audio_paths,
+    check_audio_options,
+    in_order,
+    open_model,
+)
 from sublid.errors import SublidError
 from sublid.io.paths import absolute
 from sublid.io.source import AudioError
@@ -35,9 +45,13 @@ def _tokenize(args: argparse.Namespace, named: tuple[str, str]) -> str | AudioEr
     model, (name, path) = open_model(args.model), named
     first = model.tokenizers[0].name if model.tokenizers and args.format == "ctm" else None
     try:
-        tiers = model.tokenize(path, tokenizer=args.tokenizer or first, channel=args.channel)
+        with warnings.catch_warnings(record=True) as damage:
+            options = {key: getattr(args, key) for key in AUDIO_KEYWORDS}
+            tiers = model.tokenize(audio_named(path), tokenizer=args.tokenizer or first, **options)
     except AudioError as error:
         return error
+    for warning in damage:
+        print(f"warning: {warning.message}", file=sys.stderr)
     return ctm_text(name, next(iter(tiers.values()))) if args.format == "ctm" else textgrid_text(tiers)
 
 
@@ -69,6 +83,7 @@ def _write(folder: Path, name: str, content: bytes) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_audio_options(args)
     open_model(args.model)
     paths, args.inputs, status = by_name(audio_paths(args.inputs)), None, 0
     if args.format == "textgrid" and len(paths) > 1 and not args.output:

@@ -17,8 +17,8 @@ from sublid.encoder.network import METADATA_KEY
 from sublid.encoder.origin import PINNED, Origin, fetch, find_origin
 from sublid.encoder.padding import Padding, summarize_deep_padding, summarize_padding
 from sublid.encoder.whisper import WhisperGraph
-from sublid.encoder.windows import FRAME_SECONDS
 from sublid.errors import SublidError
+from sublid.features.windowing import FRAME_SECONDS
 
 _SOUND_FRAMES = 10
 _MOST_SHALLOW_LAYERS = 6  # base's

@@ -11,6 +11,7 @@ import numpy as np
 from sublid.arrays import Bools, Floats
 from sublid.encoder.mel import SHIFT, levelled_log_mel
 from sublid.encoder.network import METADATA_KEY, open_session
+from sublid.encoder.probe import is_speech
 from sublid.encoder.windows import FrameWindow, find_windows
 from sublid.errors import SublidError
 
@@ -53,23 +54,22 @@ class Encoder:
             self.revision: str | None = description.get("revision")
             self._num_mels: int = description["num_mels"]
 
-    def encode(self, samples: Floats, speech: Bools) -> Encoded:
-        """Encodes mono 16 kHz samples [S], given their speech flags every 10 ms [S // 160]; T = S // 320.
+    def encode(self, samples: Floats, speech: Bools | None = None) -> Encoded:
+        """Encodes mono 16 kHz samples [S], with speech flags as `find_windows` takes them; T = S // 320.
 
         The result depends only on the samples in and within about 0.1 s of speech, and not on their level.
         """
-        length, windows = len(samples) // (2 * SHIFT), find_windows(speech[: len(samples) // SHIFT])
-        encoded = Encoded(
-            frames=np.zeros((length, self.frame_size), dtype=np.float32),
-            covered=np.zeros(length, dtype=bool),
-            pooled=np.zeros((len(windows), sum(self.blocks)), dtype=np.float32),
-            seconds=np.array([window.seconds for window in windows], dtype=np.float32),
-            windows=windows,
-        )
-        for index, window in enumerate(windows):
-            encoded.frames[window.frames], encoded.pooled[index] = self._run(samples, window)
-            encoded.covered[window.frames] = True
-        return encoded
+        length = len(samples) // (2 * SHIFT)
+        frames, covered = np.zeros((length, self.frame_size), np.float32), np.zeros(length, bool)
+        windows, rows = [], []
+        for window in find_windows(samples, speech):
+            own, row = self._run(samples, window)
+            if speech is not None or is_speech(self.revision, row):
+                frames[window.frames], covered[window.frames] = own, True
+                windows.append(window)
+                rows.append(row)
+        pooled = np.array(rows, np.float32).reshape(len(rows), sum(self.blocks))
+        return Encoded(frames, covered, pooled, np.array([w.seconds for w in windows], np.float32), windows)
 
     def encode_window(self, samples: Floats, window: FrameWindow) -> Floats:
         """The pooled row [P] of one of `find_windows`' windows of these samples, or of its `first` seconds."""

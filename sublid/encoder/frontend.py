@@ -9,11 +9,10 @@ import numpy as np
 
 from sublid.arrays import Bools, Floats
 from sublid.config.settings import Settings
-from sublid.encoder.encoder import Encoded, Encoder
+from sublid.encoder.encoder import Encoder
 from sublid.encoder.mel import SAMPLE_RATE, SHIFT
 from sublid.errors import SublidError
 from sublid.features.frontend import Description, Frontend, Sample, Window
-from sublid.features.speech import detect_speech
 from sublid.io.store import load_arrays, save_arrays
 from sublid.items import TELEPHONE
 
@@ -39,7 +38,7 @@ class EncoderFrontend(Frontend):
 
         (folder / NETWORK).write_bytes(build_network(settings.encoder))
         frontend = cls(description, folder)
-        encoded = (frontend._encode(frontend.in_band(samples)) for samples in sample(cls.sample_rate))
+        encoded = (frontend.encoder.encode(frontend.in_band(samples)) for samples in sample(cls.sample_rate))
         frames = np.concatenate([piece.frames[piece.covered] for piece in encoded])
         if len(frames) < 2:
             raise SublidError("no speech was found at the start of the training files; check the audio")
@@ -71,11 +70,8 @@ class EncoderFrontend(Frontend):
     def streams(self) -> list[int]:
         return [self._projection.axes.shape[1]]
 
-    def _encode(self, samples: Floats) -> Encoded:
-        return self.encoder.encode(samples, detect_speech(samples, self.sample_rate))
-
     def analyse(self, samples: Floats) -> tuple[Floats, Bools, list[Window]]:
-        encoded, num_labels = self._encode(samples), len(self.encoder.languages)
+        encoded, num_labels = self.encoder.encode(samples), len(self.encoder.languages)
         frames = (encoded.frames - self._projection.mean) @ self._projection.axes
         windows = [
             Window(*window.extent, float(seconds), row[:-num_labels], row[-num_labels:])

@@ -39,6 +39,14 @@ def levelled_log_mel(samples: Floats, frames: Ints, num_mels: int) -> Floats:
     return log_mel(power)
 
 
+def cepstra(samples: Floats, frames: Ints) -> Floats:
+    """[len(frames), 16], which tell voices apart. They do not depend on the samples' level."""
+    from scipy.fft import dct
+
+    power = mel_power(samples, frames, 24)
+    return dct(np.log(power / max(float(power.mean()), 1e-30) + _DYNAMIC_RANGE), norm="ortho")[:, :16]
+
+
 def with_silence(mel: Floats, length: int) -> Floats:
     """Whisper's input [F, mels] as if digital silence followed it, up to `length` frames."""
     silence = mel.max() + np.log10(_DYNAMIC_RANGE) / 4

@@ -2,11 +2,11 @@
 
 import copy
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,9 +17,9 @@ from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.mel import SAMPLE_RATE, SHIFT
 from sublid.encoder.origin import find_origin
+from sublid.encoder.probe import is_speech
 from sublid.encoder.windows import FrameWindow, find_windows
-from sublid.features.frontend import Description, Frontend, Piece, Sample, Window
-from sublid.features.speech import detect_speech
+from sublid.features.frontend import Description, Frontend, Sample, Window
 
 BACKGROUND = Path(__file__).with_name("background.npz")  # of the first tier, which all the models share
 _ISO_CODES = {"jw": "jv"}  # Whisper's own code for Javanese is in no standard
@@ -39,7 +39,7 @@ class TieredFrontend(Frontend):
         self.labels = description["labels"]
         self._tiers = [parse_tier(tier) for tier in description["tiers"]]
         self._encoders: dict[str, Encoder] = {}
-        self._ladder: Ladder | None = None
+        self._ladder = Ladder(self._tiers)
 
     @classmethod
     def fit(cls, settings: Settings, description: Description, sample: Sample, folder: Path) -> Description:
@@ -77,38 +77,34 @@ class TieredFrontend(Frontend):
         return self._encoder(self._tiers[0]).blocks[:-1]
 
     def for_recording(self) -> Self:
-        if self._ladder:
-            return self
         own = copy.copy(self)
-        own._ladder = Ladder(self._tiers)
+        own._ladder = copy.copy(self._ladder)
         return own
-
-    def pieces(self, *arguments: Any, **options: Any) -> Iterator[Piece]:
-        return Frontend.pieces(self.for_recording(), *arguments, **options)
 
     def analyse(self, samples: Floats) -> tuple[Floats, Bools, list[Window]]:
         length = len(samples) // self.shift
         frames, covered, windows = np.zeros((length, 1), np.float32), np.zeros(length, bool), []
-        for window in find_windows(detect_speech(samples, self.sample_rate)[: 2 * length]):
-            frames[window.frames, 0], covered[window.frames] = window.shares, True
-            windows.append(Window(*window.extent, window.seconds, *self._hear(samples, window)))
+        first = self._encoder(self._tiers[0])
+        for window in find_windows(samples):
+            if is_speech(first.revision, row := first.encode_window(samples, window)):
+                frames[window.frames, 0], covered[window.frames] = window.shares, True
+                log_posteriors = self._ladder.climb(
+                    window.seconds, partial(self._listen, samples, window, row)
+                )[0]
+                embedding = row[: -len(first.languages)]
+                windows.append(
+                    Window(*window.extent, window.seconds, embedding, log_posteriors.astype(np.float32))
+                )
         return frames, covered, windows
 
-    def _hear(self, samples: Floats, window: FrameWindow) -> tuple[Floats, Floats]:
-        """The window's embedding and log-posteriors."""
-        embeddings = []
-
-        def listen(tier: Tier) -> Floats:
-            encoder = self._encoder(tier)
+    def _listen(self, samples: Floats, window: FrameWindow, row: Floats, tier: Tier) -> Floats:
+        """A tier's own log-posteriors of a window, of which the first tier has made `row`."""
+        encoder = self._encoder(tier)
+        if tier is not self._tiers[0]:
             row = encoder.encode_window(
                 samples, window.first(tier.max_seconds) if tier.max_seconds else window
             )
-            embedding, own = np.split(row, [-len(encoder.languages)])
-            embeddings.append(embedding)
-            return over_labels(own, encoder.languages, self._codes)
-
-        log_posteriors, _ = (self._ladder or Ladder(self._tiers)).climb(window.seconds, listen)
-        return embeddings[0], log_posteriors.astype(np.float32)
+        return over_labels(row[-len(encoder.languages) :], encoder.languages, self._codes)
 
     @cached_property
     def _codes(self) -> list[str]:

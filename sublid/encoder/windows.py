@@ -5,12 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublid.arrays import Bools, Floats, Ints
-
-# In frames of 20 ms.
-_TARGET_LENGTH = 500
-_CONTEXT = 5
-_CUT_REACH = 50
-FRAME_SECONDS = 0.02
+from sublid.encoder.mel import SAMPLE_RATE, SHIFT, cepstra
+from sublid.features.speech import detect_speech
+from sublid.features.windowing import FRAME_SECONDS, speech_windows
 
 
 @dataclass(frozen=True)
@@ -40,24 +37,9 @@ class FrameWindow:
         return FrameWindow(self.frames[:length], self.shares[:length])
 
 
-def find_windows(speech: Bools) -> list[FrameWindow]:
-    """The windows of a piece, from its speech flags every 10 ms."""
+def find_windows(samples: Floats, speech: Bools | None = None) -> list[FrameWindow]:
+    """The windows of a piece at 16 kHz. Its speech flags, one every 10 ms, are found if they are not given."""
+    speech = detect_speech(samples, SAMPLE_RATE) if speech is None else speech[: len(samples) // SHIFT]
     shares = speech[: len(speech) // 2 * 2].reshape(-1, 2).mean(axis=1)
-    return [FrameWindow(frames, shares[frames]) for frames in speech_windows(shares > 0)]
-
-
-def speech_windows(speech: Bools) -> list[Ints]:
-    """The frame numbers of each window, in order, from speech flags [T] every 20 ms.
-
-    Speech keeps 0.1 s of context on either side, and the rest of each pause is dropped. What remains is
-    shared evenly among the fewest windows of at most 10 s. Each cut then moves to the deepest pause
-    within a second, if there is one.
-    """
-    if not speech.any():
-        return []
-    nearby = np.convolve(speech, np.ones(2 * _CONTEXT + 1))[_CONTEXT:-_CONTEXT]
-    kept = np.flatnonzero(nearby)
-    count = -(-len(kept) // _TARGET_LENGTH)
-    offsets = np.array(sorted(range(-_CUT_REACH, _CUT_REACH + 1), key=abs))
-    even_cuts = np.arange(1, count) * len(kept) // count
-    return np.split(kept, [cut + offsets[nearby[kept[cut + offsets]].argmin()] for cut in even_cuts])
+    windows = speech_windows(shares > 0, lambda frames: cepstra(samples, 2 * frames + 1))
+    return [FrameWindow(frames, shares[frames]) for frames in windows]

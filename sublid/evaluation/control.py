@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sublid.arrays import Floats, Ints
-from sublid.features.speech import FRAME_RATE, detect_speech
+from sublid.features.speech import FRAME_RATE, detect_sound
 
 _MAX_SECONDS = 60
 _FRAME_FLAGS = 3  # a frame spans this many of the detector's
@@ -20,7 +20,7 @@ _CLEAR_ERRORS, _CLEAR_LEAD = 3.0, 0.05
 def background(samples: Floats, sample_rate: int) -> Floats | None:
     """The mean and deviation [48] of the log spectrum away from speech; None with under 90 ms of that."""
     samples = samples[: _MAX_SECONDS * sample_rate]
-    speech = detect_speech(samples, sample_rate)
+    speech = detect_sound(samples, sample_rate)
     count, size = len(speech) // _FRAME_FLAGS, _FRAME_FLAGS * sample_rate // FRAME_RATE
     if count < _MIN_FRAMES:
         return None

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
@@ -12,13 +13,17 @@ import numpy as np
 from sublid.arrays import Bools, Floats, Ints
 from sublid.config.settings import Settings
 from sublid.errors import SublidError
-from sublid.features.cutting import cut_at_pauses
+from sublid.features.cutting import Cutter
 from sublid.features.effects import telephone_band
-from sublid.features.speech import detect_speech
+from sublid.features.runs import long_runs, moving_max
+from sublid.features.speech import FRAME_RATE, detect_sound, detect_speech
+from sublid.features.windowing import FRAME_SECONDS, speech_windows
 from sublid.frontends import FRONTENDS
 
 PIECE_SECONDS = 60
 _LEAST_FRAMES = 5
+_MOST_CEPSTRA = 16
+_LONGEST_SILENCE, _KEPT_MARGIN = 500, 30  # in the speech detector's frames
 
 Description = Mapping[str, Any]
 # At a sample rate, the openings of a seeded sample of the training recordings.
@@ -137,29 +142,48 @@ class Frontend(ABC):
         return telephone_band(samples, self.sample_rate) if self.telephone else samples
 
     def for_recording(self) -> Self:
-        """The front end for several calls of `pieces` on one recording, if it rations its work by recording."""
+        """A front end that rations its work by recording gives a copy, which goes on from where this one is."""
         return self
 
-    def pieces(
-        self,
-        blocks: Iterable[Floats],
-        seconds: float = PIECE_SECONDS,
-        first: int = 0,
-        channel: int | None = None,
-    ) -> Iterator[Piece]:
-        """A stream of audio at `sample_rate`, which starts at frame `first`, as pieces of at most `seconds`."""
-        for samples in self._cut(blocks, seconds):
-            frames, speech, windows = self.analyse(self.in_band(samples))
-            if speech.sum() < _LEAST_FRAMES:
-                speech, windows = np.zeros_like(speech), []
-            offset = first * self.frame_shift
-            placed = [
-                replace(window, start=offset + window.start, end=offset + window.end, channel=channel)
-                for window in (self.one_window(speech) if windows is None else windows)
-            ]
-            if len(frames):
-                yield Piece(frames, speech, placed, first, samples)
-            first += len(frames)
+    def cutter(self, seconds: float = PIECE_SECONDS, waiting: Iterable[Floats] = ()) -> Cutter:
+        return Cutter(round(seconds * self.sample_rate), self.shift, self.overlap, waiting)
+
+    def pieces(self, blocks: Iterable[Floats]) -> Iterator[Piece]:
+        """Those of a whole recording, from its mono blocks at `sample_rate`."""
+        own, first = self.for_recording(), 0
+        for samples in self.cutter().cut(blocks):
+            if len((piece := own.piece(samples, first)).frames):
+                yield piece
+            first += len(piece.frames)
+
+    def piece(self, samples: Floats, first: int = 0, channel: int | None = None) -> Piece:
+        """From samples that start at frame `first` of their recording."""
+        frames, speech, windows = self.analyse(self.in_band(samples))
+        if speech.sum() < _LEAST_FRAMES:
+            speech, windows = np.zeros_like(speech), []
+        offset = first * self.frame_shift
+        placed = [
+            replace(window, start=offset + window.start, end=offset + window.end, channel=channel)
+            for window in (self.one_window(speech) if windows is None else windows)
+        ]
+        return Piece(frames, speech, placed, first, samples)
+
+    def parts_of(self, piece: Piece) -> list[Piece]:
+        """A piece whose one window has no embedding, cut as an encoder's would be, with a window in each part."""
+        if len(piece.windows) > 1 or piece.windows[0].embedding is not None:
+            return [piece]
+        step = max(round(FRAME_SECONDS / self.frame_shift), 1)
+        windows = speech_windows(piece.speech[::step], piece.frames[::step, :_MOST_CEPSTRA].__getitem__)
+        if len(windows) < 2:
+            return [piece]
+        parts = []
+        for first, end in pairwise(
+            [0, *(step * int(window[0]) for window in windows[1:]), len(piece.frames)]
+        ):
+            (window,) = self.one_window(piece.speech[first:end], piece.first + first)
+            own = [replace(window, channel=piece.windows[0].channel)]
+            parts.append(Piece(piece.frames[first:end], piece.speech[first:end], own, piece.first + first))
+        return parts
 
     def one_window(self, speech: Bools, first: int = 0) -> list[Window]:
         """The window of all the speech in a piece, if it has any."""
@@ -169,18 +193,32 @@ class Frontend(ABC):
         start, end = (float(first + time) * self.frame_shift for time in (times[0], times[-1] + 1))
         return [Window(start, end, len(times) * self.frame_shift, len(times) * self.frame_shift)]
 
-    def has_voice(self, piece: Piece) -> bool:
-        """A front end that keeps silence gives frames of anything, so its audio has to be listened to."""
-        if piece.windows and self.keeps_silence and piece.samples is not None:
-            return self.hears_voice([piece.samples])
-        return bool(piece.windows)
+    def voiced(self, piece: Piece) -> Piece:
+        """A front end that keeps silence gives frames of anything, so its audio has to be listened to.
+
+        The piece then keeps its pauses, and loses any long stretch without speech.
+        """
+        if not (piece.windows and self.keeps_silence and piece.samples is not None):
+            return piece
+        if not (voice := self._detect(piece.samples)).any():
+            return replace(piece, speech=np.zeros_like(piece.speech), windows=[])
+        kept = moving_max(voice, _KEPT_MARGIN) | ~long_runs(~voice, _LONGEST_SILENCE // 2)
+        times = np.arange(len(piece.speech)) * self.shift * FRAME_RATE // self.sample_rate
+        speech = piece.speech & kept[np.minimum(times, len(kept) - 1)]
+        if np.array_equal(speech, piece.speech) or piece.windows[0].embedding is not None:
+            return piece
+        windows = [
+            replace(each, channel=piece.windows[0].channel) for each in self.one_window(speech, piece.first)
+        ]
+        return replace(piece, speech=speech, windows=windows)
 
     def hears_voice(self, blocks: Iterable[Floats]) -> bool:
-        pieces = self._cut(blocks, PIECE_SECONDS)
-        return any(detect_speech(self.in_band(samples), self.sample_rate).any() for samples in pieces)
+        return any(self._detect(samples).any() for samples in self.cutter().cut(blocks))
 
-    def _cut(self, blocks: Iterable[Floats], seconds: float) -> Iterator[Floats]:
-        return cut_at_pauses(blocks, round(seconds * self.sample_rate), self.shift, self.overlap)
+    def _detect(self, samples: Floats) -> Bools:
+        """A model that was trained on sounds other than speech, such as whistles, takes any sound."""
+        detect = detect_speech if self.description.get("speech_only", True) else detect_sound
+        return detect(self.in_band(samples), self.sample_rate)
 
     def spans(self, pieces: Iterable[Piece], ends: Ints) -> list[tuple[float, float]]:
         """The times in seconds of segments that end at these counts of the pieces' speech frames."""

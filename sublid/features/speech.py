@@ -1,194 +1,47 @@
-"""Speech detection from the signal alone: no model, and no absolute level.
-
-A frame is speech when it stands above the background and lies near a voice: sound that is richer than a
-pair of tones, and harmonic or changing in shape. Every decision looks at most three seconds either way,
-so what comes earlier in a recording, however loud, does not change it.
-"""
-
-from functools import cache
-from typing import TypeVar
+"""Speech detection. A network says where there is speech, and the signal says where its pauses are."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sublid.arrays import Bools, Floats
+from sublid.features.activity import find_activity
+from sublid.features.runs import fill_gaps, moving_max, moving_mean, runs_of
+from sublid.features.spectra import FRAME_RATE, power_spectra
+from sublid.features.voice import STEP, network_inputs, voice_network
 
-FRAME_RATE = 100
-Values = TypeVar("Values", Floats, Bools)
+__all__ = ["FRAME_RATE", "detect_sound", "detect_speech"]
 
-_RATE = 8000
-_SHIFT = _RATE // FRAME_RATE
-_WINDOW = np.hanning(256).astype(np.float32)
-_BAND_EDGES = np.array([4, 10, 16, 22, 29, 37, 46, 56, 68, 82, 98, 116])  # in bins: 125 to 3625 Hz
-_BAND_WIDTHS = np.diff(_BAND_EDGES)
-_BINS = np.arange(_BAND_EDGES[0], _BAND_EDGES[-1])
-_BAND_SUMS = np.repeat(np.eye(len(_BAND_WIDTHS), dtype=np.float32), _BAND_WIDTHS, axis=0)
-_PITCH_PERIODS = np.arange(18, 116)  # in samples: 70 to 440 Hz
-_LOW_CUT = np.minimum(_BINS / 12, 1).astype(np.float32)  # or a few bins of rumble would pass for a harmonic
-_TINY = 1e-12
-
-# Ratios, none of which depends on the level.
-_ACTIVE_RATIO = 4.0  # over the background, averaged over bands; steady noise gives about 2
-_CLEAR_RATIO = 6.0
-_DYNAMIC_RANGE = 10**-3.5  # sound this far below nearby speech is breath or echo
-_TONE_RESIDUE = 10**-2.5  # what coding and window leakage leave beside a tone
-_MIN_HARMONICITY = 0.17  # noise gives about 0.1
-_MIN_SHAPE_CHANGE = 1.0  # standard deviation over bands of a log ratio; noise gives about 0.4
-_STEADY_COSINE = 0.99
-
-# Distances either side of a frame, in frames.
-_BACKGROUND_REACH = 40
-_LEVEL_REACH = 100
-_VOICE_REACH = 50
-_GAP_REACH = 10
-_MARGIN = 3
+_SURE = 2.0  # log-odds that a stretch of speech must reach
+_LEAST_SURE = 5  # of the network's frames
+_GAP_REACH, _MARGIN = 20, 20  # in frames of 10 ms
+_LEAST_ACTIVE = 0.6  # of speech; with less, noise is hiding it
 
 
 def detect_speech(samples: Floats, sample_rate: int) -> Bools:
     """Flags speech every 10 ms: mono samples [S] at any rate give [100 * S // sample_rate].
 
-    Flag t covers t/100 to (t + 1)/100 seconds. Gaps of up to 0.2 s inside speech are kept.
+    Flag t covers t/100 to (t + 1)/100 seconds. The samples' level makes no difference.
     """
-    num_frames = len(samples) * FRAME_RATE // sample_rate
-    if num_frames == 0 or not samples.any():
-        return np.zeros(num_frames, dtype=bool)
-    power = _power_spectra(samples, sample_rate, num_frames)
-    bands = _moving_mean(power @ _BAND_SUMS, 2) + _TINY
-    background = _background(bands)
-    ratio = _mean_ratio(bands, background)
-    energy = bands.sum(axis=1)
-
-    tone = _steady(power) & (energy > _ACTIVE_RATIO * background.sum(axis=1))
-    clear = np.flatnonzero((ratio > _CLEAR_RATIO) & ~tone)
-    rich, voiced = np.zeros((2, num_frames), dtype=bool)
-    rich[clear] = _richer_than_two_tones(power[clear], background[clear])
-    rich = _long_runs(rich, 2)  # the click at either end of a tone is rich for three frames
-    voiced[rich] = _harmonicity(power[rich]) > _MIN_HARMONICITY
-    voiced = _long_runs(voiced, 1) | _long_runs(~_moving_max(~rich, 7) & _articulated(bands), 1)
-
-    level = _moving_max(np.where(voiced, energy, 0), _LEVEL_REACH)
-    active = (ratio > _ACTIVE_RATIO) & (energy > _DYNAMIC_RANGE * level) & ~tone
-    speech = _long_runs(active, 2) & _moving_max(voiced & active, _VOICE_REACH)
-    return _moving_max(_fill_gaps(speech, _GAP_REACH), _MARGIN)
+    power = power_spectra(samples, sample_rate)
+    speech = np.zeros(len(power), bool)
+    if not power.any() or not (voiced := _voiced(power)).any():
+        return speech
+    active = find_activity(power)
+    for first, end in runs_of(fill_gaps(voiced, _GAP_REACH)):
+        if active[first:end][voiced[first:end]].mean() < _LEAST_ACTIVE:
+            speech[first:end] = voiced[first:end]
+    return speech | (active & moving_max(fill_gaps(voiced, _GAP_REACH), _MARGIN))
 
 
-def _power_spectra(samples: Floats, sample_rate: int, num_frames: int) -> Floats:
-    """Power [T, bins] in the telephone band, of the samples scaled to a peak of about one."""
-    from scipy.fft import rfft
-
-    if sample_rate % _RATE:
-        import soxr
-
-        samples = soxr.resample(samples / np.abs(samples).max(), sample_rate, 2 * _RATE)
-        sample_rate = 2 * _RATE
-    # Summing neighbours gives 8 kHz. What folds down from above 4 kHz helps to keep fricatives.
-    factor = sample_rate // _RATE
-    used = samples[: num_frames * _SHIFT * factor]
-    narrow = sum((used[i::factor] for i in range(1, factor)), used[::factor])
-    narrow = (narrow / (factor * max(samples.max(), -samples.min()))).astype(np.float32, copy=False)
-    padded = np.pad(narrow, (len(_WINDOW) - _SHIFT) // 2, mode="reflect")
-    frames = sliding_window_view(padded, len(_WINDOW))[::_SHIFT]
-    magnitude = np.empty((num_frames, len(_BINS)), dtype=np.float32)
-    for start in range(0, num_frames, 256):  # blocks that fit in the processor's cache
-        block = slice(start, start + 256)
-        np.abs(rfft(frames[block] * _WINDOW)[:, _BAND_EDGES[0] : _BAND_EDGES[-1]], out=magnitude[block])
-    return np.square(magnitude, out=magnitude)
+def _voiced(power: Floats) -> Bools:
+    """The stretches in which the network finds speech likely throughout, and is sure of some."""
+    log_odds = moving_mean(voice_network().log_odds(network_inputs(power)), 1)
+    likely = fill_gaps(log_odds > 0, _GAP_REACH // STEP)
+    for first, end in runs_of(likely):
+        likely[first:end] = np.sum(log_odds[first:end] > _SURE) >= _LEAST_SURE
+    return np.repeat(likely & (log_odds > 0), STEP)[: len(power)]
 
 
-def _background(bands: Floats) -> Floats:
-    """The highest power [T, bands] that each band holds without a dip for 0.8 s around a frame.
-
-    This morphological opening follows noise that starts or stops, and takes in any long tone.
-    """
-    width = min(2 * _BACKGROUND_REACH + 1, len(bands))
-    minima = -_window_max(-bands, width)
-    edge = np.zeros_like(bands[: width - 1])
-    return _window_max(np.concatenate([edge, minima, edge]), width)
-
-
-def _mean_ratio(bands: Floats, background: Floats) -> Floats:
-    """Power over the background's, averaged over bands: [n]."""
-    return np.einsum("nb->n", bands / background) / len(_BAND_WIDTHS)
-
-
-def _steady(power: Floats) -> Bools:
-    """Frames [T] in a stretch of 0.2 s or more whose spectrum repeats after 0.1 s, as no voice's does.
-
-    Beats between the tones of telephone networks repeat after that time too.
-    """
-    lag = 10
-    norms = np.sqrt(np.einsum("tk,tk->t", power, power))
-    products = np.einsum("tk,tk->t", power[lag:], power[:-lag])
-    repeats = np.zeros(len(power), dtype=bool)
-    repeats[lag // 2 : lag // 2 + len(products)] = products > _STEADY_COSINE * norms[lag:] * norms[:-lag]
-    return _moving_max(_long_runs(repeats, 6), lag // 2 + 5)
-
-
-def _richer_than_two_tones(power: Floats, background: Floats) -> Bools:
-    """Whether spectra [n, bins] stand above the background [n, bands] without their two highest peaks."""
-    rest = power.copy()
-    rows = np.arange(len(power))[:, None]
-    for _ in range(2):
-        lobe = rest.argmax(axis=1)[:, None] + np.arange(-3, 4)
-        rest[rows, lobe.clip(0, len(_BINS) - 1)] = 0
-    bands = rest @ _BAND_SUMS
-    above_noise = _mean_ratio(bands, background) > _ACTIVE_RATIO
-    return above_noise & (bands.sum(axis=1) > _TONE_RESIDUE * power.sum(axis=1))
-
-
-def _articulated(bands: Floats) -> Bools:
-    """Frames [T] across which the spectrum changes shape, which finds whispers and very low voices."""
-    lag = 8
-    change = np.log(bands[lag:] / bands[:-lag])
-    moving = np.zeros(len(bands), dtype=bool)
-    moving[lag // 2 : lag // 2 + len(change)] = change.std(axis=1) > _MIN_SHAPE_CHANGE
-    return moving
-
-
-def _harmonicity(power: Floats) -> Floats:
-    """How well the best comb of harmonics fits the fine structure of spectra [n, bins], up to about 1."""
-    magnitude = np.sqrt(power) * _LOW_CUT
-    return (_combs() @ magnitude.T).max(axis=0) / magnitude.sum(axis=1)
-
-
-@cache
-def _combs() -> Floats:
-    """A comb [periods, bins] for each pitch, blind to the spectrum's envelope."""
-    identity = np.eye(len(_BINS))
-    ripple = identity - _moving_mean(identity, 4)
-    return (np.cos(2 * np.pi * np.outer(_PITCH_PERIODS, _BINS) / len(_WINDOW)) @ ripple).astype(np.float32)
-
-
-def _window_max(values: Values, width: int) -> Values:
-    """The maximum of every `width` consecutive rows: [T - width + 1, ...]."""
-    covered = 1
-    while covered < width:
-        step = min(covered, width - covered)
-        values = np.maximum(values[step:], values[:-step])
-        covered += step
-    return values
-
-
-def _moving_max(values: Values, reach: int) -> Values:
-    """The maximum of non-negative values or flags [T] within `reach` frames."""
-    edge = np.zeros(reach, dtype=values.dtype)
-    return _window_max(np.concatenate([edge, values, edge]), 2 * reach + 1)
-
-
-def _moving_mean(values: Floats, reach: int) -> Floats:
-    """The mean of rows [T, K] within `reach` rows, the first and last repeated."""
-    padded = np.concatenate([values[:1]] * reach + [values] + [values[-1:]] * reach)
-    width = 2 * reach + 1
-    return sum((padded[i : i + len(values)] for i in range(1, width)), padded[: len(values)]) / width
-
-
-def _long_runs(flags: Bools, reach: int) -> Bools:
-    """Keeps the runs of more than 2 * reach flags."""
-    padded: Bools = np.concatenate([[False], flags, [False]])
-    return _moving_max(~_moving_max(~padded, reach), reach)[1:-1]
-
-
-def _fill_gaps(flags: Bools, reach: int) -> Bools:
-    """Fills the gaps of at most 2 * reach frames between flags."""
-    edge = np.zeros(2 * reach + 1, dtype=bool)
-    return ~_long_runs(~np.concatenate([edge, flags, edge]), reach)[len(edge) : -len(edge)]
+def detect_sound(samples: Floats, sample_rate: int) -> Bools:
+    """As `detect_speech`, for anything but silence, steady noise and tones."""
+    power = power_spectra(samples, sample_rate)
+    return find_activity(power) if power.any() else np.zeros(len(power), bool)

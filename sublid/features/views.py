@@ -9,7 +9,7 @@ import numpy as np
 from sublid.arrays import Floats
 from sublid.corpus.ids import chance
 from sublid.corpus.utterance import Utterance
-from sublid.features.cutting import cut_at_pauses, cut_evenly
+from sublid.features.cutting import Cutter, cut_evenly
 from sublid.features.effects import speed_copy, telephone_copy
 from sublid.features.frontend import PIECE_SECONDS
 from sublid.io.audio import stream_audio
@@ -68,7 +68,7 @@ def views_of(whole: Item, audio: Audio, views: Views) -> Iterator[View]:
     for seconds in views.cut_seconds:
         yield from _evenly(whole, CUT, seconds, 0.0, audio, rate)
     for number, samples in enumerate(
-        cut_at_pauses(audio, PIECE_SECONDS * rate, rate // 100) if views.copied else ()
+        Cutter(PIECE_SECONDS * rate, rate // 100).cut(audio) if views.copied else ()
     ):
         if number not in views.copied:
             continue

@@ -1,23 +1,21 @@
-"""Any audio file or array as a stream of mono float32 blocks at one sample rate, complete or not at all."""
+"""An audio file as a stream of mono float32 blocks at one sample rate, complete or not at all."""
 
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from numpy.typing import ArrayLike
-
 from sublid.arrays import Floats
 from sublid.io.content import file_version
 from sublid.io.decoders import open_recording
 from sublid.io.folders import find_audio
 from sublid.io.mixing import mixed
-from sublid.io.recording import ArrayRecording, Recording, check_part
+from sublid.io.recording import Recording, check_part
 from sublid.io.samples import clipped, resampled
 from sublid.io.source import AudioError, Source
 from sublid.io.spool import Spool
 
-__all__ = ["AudioError", "Source", "find_audio", "stream_audio", "stream_samples"]
+__all__ = ["AudioError", "Source", "find_audio", "stream_audio"]
 
 _SPOOLED_RECORDINGS = 8
 
@@ -30,7 +28,9 @@ def stream_audio(source: Source, sample_rate: int, allow_pipes: bool = False) ->
         if source.start and not recording.exact:
             whole = replace(source, start=0.0, end=None)
             recording, channel = _spool(whole, sample_rate, allow_pipes, file_version(source)), None
-        yield from _mono(recording.part(source.start, source.end, channel, True), recording.rate, sample_rate)
+        blocks = _mixed_blocks(recording.part(source.start, source.end, channel, True))
+        for block in resampled(blocks, recording.rate, sample_rate):
+            yield clipped(block[0])
 
 
 @lru_cache(maxsize=_SPOOLED_RECORDINGS)
@@ -40,21 +40,6 @@ def _spool(whole: Source, sample_rate: int, allow_pipes: bool, version: tuple[in
 
 
 os.register_at_fork(after_in_child=_spool.cache_clear)  # or two processes would move one decoder's file
-
-
-def stream_samples(
-    samples: ArrayLike, from_rate: int, sample_rate: int, channel: int | None = None
-) -> Iterator[Floats]:
-    """As `stream_audio`, for an array: (frames,), (frames, channels) or (channels, frames).
-
-    Floats are in [-1, 1] and integers fill their type; 64-bit integers, as in a list, hold 16-bit samples.
-    """
-    return _mono(ArrayRecording(samples, from_rate).part(0.0, None, channel, True), from_rate, sample_rate)
-
-
-def _mono(blocks: Iterable[Floats], from_rate: int, rate: int) -> Iterator[Floats]:
-    for block in resampled(_mixed_blocks(blocks), from_rate, rate):
-        yield clipped(block[0])
 
 
 def _mixed_blocks(blocks: Iterable[Floats]) -> Iterator[Floats]:

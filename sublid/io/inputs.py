@@ -30,6 +30,7 @@ class Input:
         self._unread = [reopen()]
         self._channels = self._unread[0].channels
         self._length: float | None = None
+        self.name, self.channel = part.path, part.channel
 
     @property
     def damage(self) -> str | None:

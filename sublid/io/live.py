@@ -97,17 +97,19 @@ def live_blocks(
     raw_format: str | None = None,
     channel: int | None = None,
     track: int | None = None,
+    damage: Damage | None = None,
 ) -> Iterator[Floats]:
     """Float32 [channels, frames] in [-1, 1] at `rate`, as a pipe's audio arrives, for as long as it does.
 
     With `sample_rate`, all that lacks an unmistakable header is mono samples in `raw_format`.
+    `damage` is told of what cannot be read.
     """
     check_raw_format(raw_format, sample_rate)
     with errors_naming(file_name(file)):
         pipe = Pipe(file)
         if pipe.is_device() and (sample_rate is None or file.isatty()):
             raise AudioError("is a terminal or another device; pipe audio into it")
-        pieces = _pieces(pipe, sample_rate, raw_format, track)
+        pieces = _pieces(pipe, sample_rate, raw_format, track, damage or Damage(strict=False))
         first = next((piece for piece in pieces if piece[1].size), None)
         if first is None:
             raise AudioError("holds no samples")
@@ -118,7 +120,7 @@ def live_blocks(
 
 
 def _pieces(
-    pipe: Pipe, sample_rate: int | None, raw_format: str | None, track: int | None
+    pipe: Pipe, sample_rate: int | None, raw_format: str | None, track: int | None, damage: Damage
 ) -> Iterator[tuple[int, Floats]]:
     head = pipe.peek(formats.MAGIC_BYTES)
     if not head:
@@ -126,17 +128,19 @@ def _pieces(
     if head.startswith(formats.OGG):
         while pipe.peek(1):
             link = LiveLink(pipe)
-            yield from _decoded(link, "ogg", track)
+            yield from _decoded(link, "ogg", track, damage)
             while link.read(_READ_BYTES):
                 pass
     elif layout := _wav_layout(pipe):
-        yield from _unpacked(pipe, track, *layout)
+        yield from _unpacked(pipe, track, damage, *layout)
     elif formats.has_header(head):
-        yield from _decoded(pipe, None, track)
+        yield from _decoded(pipe, None, track, damage)
     elif sample_rate is not None:
-        yield from _unpacked(pipe, track, raw_format or RAW_FORMATS[0], sample_rate, 1, math.inf)
+        yield from _unpacked(pipe, track, damage, raw_format or RAW_FORMATS[0], sample_rate, 1, math.inf)
     else:
-        yield from _decoded(pipe, "mp3" if formats.MP3_SYNC.match(head) else None, track, doubted=True)
+        yield from _decoded(
+            pipe, "mp3" if formats.MP3_SYNC.match(head) else None, track, damage, doubted=True
+        )
 
 
 def _wav_layout(pipe: Pipe) -> tuple[str, int, int, float] | None:
@@ -166,20 +170,20 @@ def _wav_layout(pipe: Pipe) -> tuple[str, int, int, float] | None:
 
 
 def _unpacked(
-    pipe: Pipe, track: int | None, encoding: str, rate: int, channels: int, size: float
+    pipe: Pipe, track: int | None, damage: Damage, encoding: str, rate: int, channels: int, size: float
 ) -> Iterator[tuple[int, Floats]]:
     check_single_track(track)
     check_limits(rate, channels)
-    unpacker, damage = Unpacker(encoding, channels), Damage(strict=False)
+    unpacker = Unpacker(encoding, channels)
     while size and (data := pipe.read(int(min(size, _READ_BYTES)))):
         size -= len(data)
         yield rate, unit_scale(unpacker.push(data), damage)
 
 
 def _decoded(
-    file: Any, format_name: str | None, track: int | None, doubted: bool = False
+    file: Any, format_name: str | None, track: int | None, damage: Damage, doubted: bool = False
 ) -> Iterator[tuple[int, Floats]]:
-    with closing(Demuxer(file, Damage(strict=False), format_name, track, **_PROMPT)) as demuxer:
+    with closing(Demuxer(file, damage, format_name, track, **_PROMPT)) as demuxer:
         if doubted and not format_name and demuxer.container.probe_score <= 25:
             raise AudioError(NOT_AUDIO)
         yield from demuxer.pieces(demuxer.decoded(), _BLOCK_FRAMES)

@@ -1,7 +1,7 @@
 """The one path from speech to scores: pieces go in, scored windows come out, and a pool adds them up."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,22 @@ class Listener:
             novelty = self._detector.novelty(self._parts, window) if self._detector else -np.inf
             yield ScoredWindow(window, {name: own[number] for name, own in evidence.items()}, novelty)
 
+    def score_in_parts(self, piece: Piece) -> list[ScoredWindow]:
+        """As `score`, with a long window cut into parts that are heard alone, so that turns can be found.
+
+        Their evidence is moved alike until it adds up to the piece's, which is what the model was fitted for.
+        """
+        fresh, wholes = Listener(self._parts, self._scorers, self._detector), list(self.score(piece))
+        if len(parts := self._parts.frontend.parts_of(piece)) == 1:
+            return wholes
+        alone = [scored for part in parts for scored in fresh.score(part)]
+        windows, sums = [scored.window for scored in alone], Pool(alone).evidence
+        rests = {name: (own - sums[name]).shared_among(windows) for name, own in wholes[0].evidence.items()}
+        return [
+            replace(scored, evidence={name: own + rests[name][n] for name, own in scored.evidence.items()})
+            for n, scored in enumerate(alone)
+        ]
+
     def pool(self, pieces: Iterable[Piece]) -> "Pool":
         return Pool(window for piece in pieces for window in self.score(piece))
 
@@ -56,16 +72,25 @@ class Pool:
 
     def __init__(self, windows: Iterable[ScoredWindow] = ()) -> None:
         self.evidence: dict[str, Evidence] = {}
-        self._seconds = self._weight = self._novelty = 0.0
+        self._seconds = self.weight = self._novelty = 0.0
         self.add(windows)
 
     def add(self, windows: Iterable[ScoredWindow]) -> None:
         for scored in windows:
             self._seconds += scored.window.speech_seconds
-            self._weight += scored.window.weight
+            self.weight += scored.window.weight
             self._novelty += scored.window.weight * scored.novelty
             for name, evidence in scored.evidence.items():
                 self.evidence[name] = self.evidence[name] + evidence if name in self.evidence else evidence
+
+    def __add__(self, other: "Pool") -> "Pool":
+        pool, both = Pool(), self.evidence.keys() & other.evidence.keys()
+        pool.evidence = (
+            self.evidence | other.evidence | {n: self.evidence[n] + other.evidence[n] for n in both}
+        )
+        pool._seconds, pool.weight = self._seconds + other._seconds, self.weight + other.weight
+        pool._novelty = self._novelty + other._novelty
+        return pool
 
     @property
     def speech_seconds(self) -> float:
@@ -73,7 +98,7 @@ class Pool:
 
     @property
     def novelty(self) -> float:
-        return self._novelty / self._weight if self._weight else -np.inf
+        return self._novelty / self.weight if self.weight else -np.inf
 
     @property
     def scores(self) -> dict[str, Floats]:

@@ -38,6 +38,9 @@ class Evidence:
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.total + other.total, self.weight + other.weight, self.tallies + other.tallies)
 
+    def __sub__(self, other: "Evidence") -> "Evidence":
+        return Evidence(self.total - other.total, self.weight - other.weight, self.tallies - other.tallies)
+
     @property
     def score(self) -> Floats:
         return self.total / self.weight
