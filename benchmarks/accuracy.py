@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from sublid.errors import reported
-from sublid.evaluation.results import format_table, summarise
+from sublid.evaluation.results import summarise
+from sublid.evaluation.tables import format_table
 from sublid.io.outputs import replacing
 from sublid.io.store import save_json
 from sublid.io.tables import read_table, write_table

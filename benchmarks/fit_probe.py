@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.channels import random_channel
 from benchmarks.made_recordings import at_level
 from benchmarks.sounds import RATE
 from benchmarks.voice_examples import BACKGROUND, SPEECH, recordings
@@ -16,6 +15,7 @@ from sublid.encoder.encoder import Encoder
 from sublid.encoder.probe import LEAST_SCORE, PROBE
 from sublid.encoder.windows import find_windows
 from sublid.errors import reported
+from sublid.features.degrading import random_channel
 from sublid.features.speech import detect_sound, detect_speech
 from sublid.io.store import save_arrays
 

@@ -9,11 +9,11 @@ import numpy as np
 import soxr
 from numpy.random import Generator
 
-from benchmarks.channels import random_channel
 from benchmarks.sounds import FITTED_MUSIC, FITTED_SOUNDS, FITTED_SPEECH, RATE, excerpts, files_of, noise
 from sublid.arrays import Bools, Floats
 from sublid.corpus.ids import chance
 from sublid.features.activity import find_activity
+from sublid.features.degrading import random_channel
 from sublid.features.runs import fill_gaps, moving_max, runs_of
 from sublid.features.spectra import BINS, FRAME_RATE, power_spectra
 from sublid.features.voice import STEP, network_inputs

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.channels import random_channel
 from benchmarks.window_outputs import Clip, clip_windows
 from sublid.arrays import Floats
 from sublid.corpus.ids import chance, digest
 from sublid.encoder.cache import cached_network
 from sublid.encoder.encoder import Encoder
 from sublid.encoder.windows import find_windows
+from sublid.features.degrading import random_channel
 from sublid.io.tables import read_table
 
 CLEAN, OWN, COMMON = "clean", "own", "common"

@@ -1,18 +1,23 @@
 #!/usr/bin/env python3
-"""Stage 10: OUT/results.json, with every system's figures, and OUT/scores.tsv, with every utterance's posteriors."""
+"""Stage 10: OUT/results.json, with every system's figures, and OUT/scores.tsv, with every utterance's posteriors.
+
+OUT/suspects.tsv lists the utterances that may have wrong labels.
+"""
 
 from sublid.config.settings import shareable
 from sublid.evaluation.results import summarise, write_scores
 from sublid.io.store import load_json, save_json
+from sublid.io.tables import write_table
 from sublid.items import WHOLE
 from sublid.stages.scores import log_posteriors_of
 from sublid.stages.studies import add_score_studies, describe_phones
+from sublid.stages.suspects import COLUMNS, find_suspects
 from sublid.systems.names import FUSION
 from sublid.workflow import inputs
 from sublid.workflow.command import run_step
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def main(step: Step) -> None:
@@ -28,6 +33,13 @@ def main(step: Step) -> None:
     results["warnings"] = step.earlier_warnings()
     results["settings"] = shareable(step.settings)
     write_scores(step.output(step.out / "scores.tsv", folder=False), plan.languages, items, log_posteriors)
+    suspects = find_suspects(step, items, log_posteriors)
+    write_table(
+        step.output(step.out / "suspects.tsv", folder=False),
+        COLUMNS,
+        (list(each.values()) for each in suspects),
+    )
+    results["counts"]["suspects"] = len(suspects)
     save_json(step.output(step.out / "results.json", folder=False), results)
 
 

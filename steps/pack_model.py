@@ -18,7 +18,7 @@ from sublid.workflow import inputs
 from sublid.workflow.command import run_step
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 PACKED = [inputs.FRONTEND, inputs.UNITS, inputs.PHONES, inputs.LM, inputs.PHONOTACTICS, inputs.LINEAR]
 PACKED += [inputs.BIAS, inputs.CLASSIFIERS]
 LEFT_OUT = ("*.arpa", "*.ark", "*.scp", "summary.json", HELD_OUT, DESCRIPTION, IDENTITY, SAMPLE)

@@ -7,11 +7,12 @@ from sublid.evaluation.report import write_report
 from sublid.io.store import load_json
 from sublid.model import Model
 from sublid.stages.scores import log_posteriors_of
+from sublid.stages.suspects import find_suspects
 from sublid.workflow.command import run_step
 from sublid.workflow.inputs import FEATURED_DATA, LANG, MODEL, POSTERIORS, RESULTS
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def main(step: Step) -> None:
@@ -23,7 +24,10 @@ def main(step: Step) -> None:
     )
     example = make_example(Model(step.input("model")), test, step.settings.allow_pipes)
     results = load_json(step.input("results"))
-    write_report(path, results, step.plan.languages, *log_posteriors_of(step), example, results["control"])
+    scored = log_posteriors_of(step)
+    write_report(
+        path, results, step.plan.languages, *scored, example, results["control"], find_suspects(step, *scored)
+    )
 
 
 if __name__ == "__main__":

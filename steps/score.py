@@ -4,6 +4,7 @@
 Speech that a linear back end was trained on keeps its cross-validated scores.
 """
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sublid.io.store import load_json, save_json
 from sublid.items import WHOLE, Item
 from sublid.stages.archives import Archives, archive
 from sublid.stages.features import blocks_of, speech_of
-from sublid.stages.scores import FACTS, HELD_OUT, NOVELTY
+from sublid.stages.scores import FACTS, HELD_OUT, NOVELTY, phones_of
 from sublid.stages.tokens import read_decodings
 from sublid.systems.scorers.base import Scorer, VectorScorer
 from sublid.systems.windows import Listener, Pool
@@ -23,7 +24,7 @@ from sublid.workflow.inputs import FEATURED_DATA, LANG, LINEAR, LM, PHONES, PHON
 from sublid.workflow.job import Job
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def scorers_of(job: Job) -> list[Scorer]:
@@ -41,8 +42,9 @@ def stored_scores(job: Job, scorers: list[Scorer], item: Item) -> dict[str, Floa
     return {name: found[item.id] for name in names if item.id in (found := archive(job, "linear", name))}
 
 
-def listen(job: Job, item: Item, scorers: list[Scorer], detector: Scorer | None) -> Pool:
-    speech, pool = speech_of(job), Pool()
+def listen(job: Job, item: Item, scorers: list[Scorer], detector: Scorer | None, archives: Archives) -> Pool:
+    """Also keeps the phones that each scorer finds in a test utterance with its own language's decoder."""
+    speech, pool, phones = speech_of(job), Pool(), defaultdict(list)
     listener, pieces = Listener(speech.parts, scorers, detector), speech.pieces(item)
     free = {
         search: read_decodings(job, search.tokenizer, item, pieces)
@@ -51,6 +53,12 @@ def listen(job: Job, item: Item, scorers: list[Scorer], detector: Scorer | None)
     }
     for number, piece in enumerate(pieces):
         pool.add(listener.score(piece, {search: own[number] for search, own in free.items()}))
+        for scorer in scorers if (item.view, item.split) == (WHOLE, "test") else ():
+            for tokenizer, found in scorer.phones(speech.parts, listener.decodings).items():
+                if tokenizer.language == item.language:
+                    phones[phones_of(scorer.name, tokenizer)].append(found)
+    for name, parts in phones.items():
+        archives[name][item.id] = np.concatenate(parts)
     return pool
 
 
@@ -61,7 +69,7 @@ def score_items(job: Job, items: list[Item], folder: Path) -> None:
         for item in items:
             scores, judge = stored_scores(job, scorers, item), detector if item.view == WHOLE else None
             if (others := [scorer for scorer in scorers if scorer.name not in scores]) or judge:
-                pool = listen(job, item, others, judge)
+                pool = listen(job, item, others, judge, archives)
                 scores |= pool.scores
                 novelty |= {item.id: pool.novelty} if np.isfinite(pool.novelty) else {}
                 tallies |= {

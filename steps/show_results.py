@@ -5,7 +5,7 @@ import argparse
 from pathlib import Path
 
 from sublid.errors import reported
-from sublid.evaluation.results import format_table
+from sublid.evaluation.tables import format_table
 from sublid.io.store import load_json
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from sublid.workflow.command import run_step
 from sublid.workflow.inputs import FEATURED_DATA, LANG, UNITS
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def main(step: Step) -> None:

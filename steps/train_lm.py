@@ -6,7 +6,7 @@ from sublid.workflow.command import run_step
 from sublid.workflow.inputs import ALIGNMENTS, CLUSTERS, FEATURED_DATA, LANG, PHONES, TOKENS, UNITS
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def main(step: Step) -> None:

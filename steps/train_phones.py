@@ -4,6 +4,7 @@
 The alignments go to the folder `alignments` beside OUT.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ from sublid.workflow.inputs import FEATURED_DATA, LANG, PRONUNCIATIONS
 from sublid.workflow.job import Job
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def prepare(job: Job, block: tuple[Tokenizer, list[Item], bool], folder: Path) -> None:
@@ -84,7 +85,7 @@ def main(step: Step) -> None:
         step, flat, batches, settings.phone_gaussians, settings.flat_start_passes if untimed else 0
     )
     for tokenizer, inventory in inventories.items():
-        save_arrays(folder / f"{tokenizer.name}.npz", inventory)
+        save_arrays(folder / f"{tokenizer.name}.npz", replace(inventory, penalty=settings.phone_penalty))
         write_symbols(alignments / tokenizer.name / SYMBOLS, facts[tokenizer]["phones"])
     blocks = [
         (tokenizer, batch, inventories[tokenizer]) for tokenizer in untimed for batch in batches[tokenizer]

@@ -19,7 +19,7 @@ from sublid.workflow.inputs import CLUSTERS, FEATURED_DATA, SEGMENTS
 from sublid.workflow.job import Job
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
 def labelled_pieces(job: Job, tokenizer: Tokenizer, items: list[Item]) -> Iterator[tuple[Floats, Ints, Ints]]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-WHOLE, CUT, CROP, TELEPHONE, SPEED = "whole", "cut", "crop", "telephone", "speed"
+WHOLE, CUT, CROP, TELEPHONE, SPEED, DEGRADED = "whole", "cut", "crop", "telephone", "speed", "degraded"
 _STORED = ("id", "utterance", "view", "amount", "start", "duration", "speech_seconds", "key")
 
 

@@ -35,7 +35,25 @@ def test_gaussian_distances(distance, expected):
     # Language 0: mean (0, 0), covariance [[2.5, 1.5], [1.5, 2.5]]. Language 1: mean (10, 0), variances 4 and 1.
     vectors = np.array([[2.0, 2], [-2, -2], [1, -1], [-1, 1], [12, 1], [12, -1], [8, 1], [8, -1]])
     classifier = fit_gaussian(vectors, np.repeat([0, 1], 4), 2, distance, shrinkage=0)
-    assert -classifier.scores(np.array([[2.0, -2]]))[0] == pytest.approx(expected)
+    assert classifier.distances(np.array([[2.0, -2]]))[0] == pytest.approx(expected)
+
+
+def test_one_odd_voice_does_not_flatten_a_gaussian_classifiers_calibration():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    vectors = 6 * np.eye(3)[labels] + rng.normal(size=(300, 3))
+    classifier = fit_gaussian(vectors, labels, 3, "md", 0.5)
+    vectors[:6] = 300 * np.eye(3)[(labels[:6] + 1) % 3]
+
+    def sureness(scores):
+        calibration = fit_calibration(
+            HeldOutScores(scores[None], labels, np.ones(300), np.arange(300)), False
+        )
+        return np.exp(calibration.log_posteriors(scores[None], np.ones(300))[np.arange(300), labels]).mean()
+
+    assert np.array_equal(
+        classifier.scores(vectors).argmax(axis=1), classifier.distances(vectors).argmin(axis=1)
+    )
+    assert sureness(-classifier.distances(vectors)) < 0.5 < 0.9 < sureness(classifier.scores(vectors))
 
 
 def test_full_shrinkage_gives_the_shared_diagonal():

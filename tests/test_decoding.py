@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sublid.config.settings import Settings
 from sublid.decoding.decoder import Decoder, Grammar
 from sublid.decoding.paths import Decoding, join
-from sublid.decoding.viterbi import best_free_score
+from sublid.decoding.viterbi import best_free_scores
 from sublid.lm.ngram import estimate
 from sublid.units.alignment import align, align_evenly, can_align
 from sublid.units.inventory import expand
@@ -132,10 +132,10 @@ def test_a_large_n_gram_with_no_weight_gives_the_free_path():
         assert_is_best(unweighted.decode(part), [Decoder(inventory).decode(part)])
 
 
-def test_the_best_free_score_of_spans_is_the_sum_of_their_loops():
+def test_the_best_free_scores_of_spans_are_those_of_their_loops():
     _, inventory, scores = random_case(0, 3, 17)
-    expected = sum(brute_force(inventory, span)[0].score for span in np.split(scores, [3, 11]))
-    assert best_free_score(scores, inventory.transitions, np.array([3, 11, 17])) == pytest.approx(expected)
+    expected = [brute_force(inventory, span)[0].score for span in np.split(scores, [3, 11])]
+    assert best_free_scores(scores, inventory.transitions, np.array([3, 11, 17])) == pytest.approx(expected)
 
 
 def test_joined_pieces_count_frames_from_the_first():

@@ -20,6 +20,7 @@ from runs import ENVIRONMENT, SMALL, identify, run, speaker_of, sublid
 import sublid as api
 from sublid.corpus.datadir import read_data_dir
 from sublid.io.archive import Archive
+from sublid.io.tables import read_table
 
 RATE = 16000
 SPEAK = speaker_of(words=12)
@@ -27,7 +28,7 @@ SPEAK = speaker_of(words=12)
 
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
-    """Half of the English clips start with music."""
+    """Half of the English clips start with music, and one Spanish one is German."""
     work = tmp_path_factory.mktemp("work")
     for language in ("de", "en", "es"):
         for speaker, number in np.ndindex(8, 4):
@@ -35,7 +36,8 @@ def work(tmp_path_factory):
             if language == "en" and number % 2:
                 samples = np.r_[tune(6, RATE, speaker), np.zeros(RATE // 2), samples]
             write_audio(work / f"corpus/{language}/{language}{speaker}/{number}.wav", samples, RATE)
-    sets = [*SMALL, "frontend=mfcc", "systems=linear-units,fusion", "num_units=16"]
+    write_audio(work / "corpus/es/es3/<wrong>.wav", SPEAK("de", 3, 9, RATE).samples, RATE)
+    sets = [*SMALL, "report=true", "frontend=mfcc", "systems=linear-units,fusion", "num_units=16"]
     run(work, "--recipe=folders", f"--corpus={work / 'corpus'}", sets=sets)
     return work
 
@@ -62,6 +64,17 @@ def test_music_stays_out_of_training(work):
     keys = [u.id for u in train if u.language == "en" and u.audio.path.endswith(("1.wav", "3.wav"))]
     assert keys and not any(flags[key][:590].any() for key in keys)
     assert all(flags[key][650:].mean() > 0.7 for key in keys)
+
+
+def test_a_mislabelled_clip_is_the_first_suspect(work):
+    (_, first), *others = read_table(work / "exp/folders/suspects.tsv", ["path"])
+    assert (first["path"], first["language"], first["heard"]) == (
+        str(work / "corpus/es/es3/<wrong>.wav"),
+        "es",
+        "de",
+    )
+    assert len(others) < 3
+    assert "es3/&lt;wrong&gt;.wav" in (work / "exp/folders/report.html").read_text(encoding="utf-8")
 
 
 def test_music_gets_no_language_and_changes_no_answer(model):

@@ -7,7 +7,8 @@ from scipy.stats import binom
 
 from benchmarks.intervals import Case, simulate
 from sublid.evaluation.bootstrap import intervals
-from sublid.evaluation.results import percent_range, summarise
+from sublid.evaluation.results import summarise
+from sublid.evaluation.tables import percent_range
 from sublid.items import Item
 
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+from sublid.backends import linear
 from sublid.backends.linear import fit_linear
+from sublid.backends.profiles import Leaning, fit_leaning
+from sublid.io.rows import StoredRows
 
 
 def blobs(counts, size, spread=1.0):
@@ -82,3 +85,51 @@ def test_vectors_are_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < vectors.nbytes / 3
+
+
+@pytest.mark.parametrize("counts, size", [([900, 150, 450], 120), ([200, 60, 140], 700)])
+def test_a_corpus_too_large_to_solve_exactly_gets_nearly_the_exact_answer(counts, size, monkeypatch):
+    problem = (*blobs(counts, size, 5), 3)
+    monkeypatch.setattr(linear, "_PENALTIES", (0.3,))
+    exact, exact_held_out = fit_linear(*problem)
+    monkeypatch.setattr(linear, "LARGEST_SYSTEM", 100)
+    model, held_out = fit_linear(*problem)
+    assert np.abs(model.scores(problem[0]) - exact.scores(problem[0])).mean() < 0.01
+    assert np.abs(held_out - exact_held_out).mean() < 0.01
+
+
+def test_every_row_of_a_large_corpus_teaches_and_few_are_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(linear, "LARGEST_SYSTEM", 200)
+    vectors, labels, folds, weights = blobs([6000, 6000], 600, 16)
+    vectors.astype(np.float16).tofile(tmp_path / "rows")
+    _, few = fit_linear(vectors[:200], labels[:200], folds[:200], weights[:200], 2)
+    tracemalloc.start()
+    _, held_out = fit_linear(StoredRows(tmp_path / "rows", 600, 600), labels, folds, weights, 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.mean(held_out.argmax(axis=1) == labels) > np.mean(few.argmax(axis=1) == labels[:200]) + 0.08
+    assert peak < vectors.nbytes / 3
+
+
+def test_stored_rows_are_read_like_an_array(tmp_path):
+    matrix = np.arange(35, dtype=np.float16).reshape(7, 5)
+    matrix.tofile(tmp_path / "rows")
+    stored = StoredRows(tmp_path / "rows", 5, 5).narrowed(3)
+    assert stored.shape == (7, 3)
+    for rows in (slice(2, 99), np.array([6, 0, 3])):
+        assert np.array_equal(stored[rows], matrix[rows, :3])
+
+
+def test_only_an_unsure_classifier_leans_on_the_networks_labels():
+    leaning, opinion = Leaning(np.eye(2), 1.0), np.log(np.tile([0.1, 0.9], (3, 1)))
+    scores = np.array([[0.4, -0.4], [0.1, -0.1], [0.1, -0.1]])
+    assert leaning.scores(scores, opinion, np.array([8, 8, 2]))[:, 0] == pytest.approx([0.4, -0.3, -0.1])
+
+
+@pytest.mark.parametrize(("wrong", "weight"), [(0, 1.5), (20, 0.0)])
+def test_labels_that_mislead_get_no_weight(wrong, weight):
+    labels = np.arange(200) % 2
+    said = np.where(np.arange(200) < wrong, 1 - labels, labels)
+    scores = 0.1 * (np.eye(2)[labels] - 0.5)
+    facts = np.log(0.01 + 0.98 * np.eye(2)[said]), labels, np.arange(200) % 5, np.full(200, 5.0), scores
+    assert fit_leaning(*facts)[0].weight == weight

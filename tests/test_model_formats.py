@@ -14,8 +14,10 @@ CLIP = ROOT / "tests/data/model-1/clip.flac"
 
 
 # The encoder's int8 arithmetic differs a little between processors.
-@pytest.mark.parametrize(("name", "tolerance"), [("model-1", 1e-3), ("model-1-encoder", 2e-2)])
-def test_a_model_of_format_1_gives_its_scores_without_todays_settings(name, tolerance, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("model-1", 1e-3), ("model-1-encoder", 2e-2), ("model-2", 1e-3)]
+)
+def test_a_model_of_an_earlier_format_gives_its_scores_without_todays_settings(name, tolerance, monkeypatch):
     monkeypatch.delattr(settings.Settings, "__init__")
     stored = ROOT / "tests/data" / name
     expected = json.loads((stored / "expected.json").read_text())
@@ -24,6 +26,13 @@ def test_a_model_of_format_1_gives_its_scores_without_todays_settings(name, tole
     for system, scores in expected.items():
         assert model.identify(CLIP, system=system).scores == pytest.approx(scores, abs=tolerance)
     assert all(model.tokenize(CLIP).values())
+
+
+def test_format_2_keeps_the_earlier_readings_of_the_papers():
+    options = {
+        s.name: s.options for s in api.load(ROOT / "tests/data/model-2/model").manifest.tiers[0].scorers
+    }
+    assert (options["pswr-lj"]["joint_bigram"], options["pdphm"]["normaliser"]) == ("reference", "own")
 
 
 def test_format_1_names_the_tokenizers_of_parallel_and_outside_systems(tmp_path):

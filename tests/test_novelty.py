@@ -11,22 +11,24 @@ SURE = np.array([[0.5, -0.5], [-0.5, 0.5]])
 
 
 def windows(labels, seed):
-    """Pooled rows (two unused columns, then log-posteriors) and a classifier's scores."""
+    """Log-posteriors and a classifier's scores."""
     rng = np.random.default_rng(seed)
     posteriors = np.array([rng.dirichlet(CONCENTRATIONS[label]) for label in labels])
-    rows = np.column_stack([rng.normal(size=(len(labels), 2)), np.log(posteriors + 1e-12)])
+    rows = np.log(posteriors + 1e-12)
     return rows, SURE[labels % 2] * rng.uniform(0.5, 1, (len(labels), 1))
 
 
 def fit(count, folds=5, **options):
     labels = np.arange(count) % 2
     rows, scores = windows(labels, 0)
-    return fit_novelty(rows, labels, np.arange(count) % folds, np.full(count, 4.0), scores, [2, 5], **options)
+    return fit_novelty(
+        rows, labels, np.arange(count) % folds, np.full(count, 4.0), scores, labels >= 0, **options
+    )
 
 
 def rejected(novelty, label):
     rows, scores = windows(np.full(2000, label), 1)
-    found = [novelty.score(row[None], score[None], np.array([4.0])) for row, score in zip(rows, scores)]
+    found = novelty.scores(novelty.doubts(rows, scores), np.full(2000, 4.0))
     return np.mean(found > novelty.threshold)
 
 
@@ -36,8 +38,8 @@ def test_score_by_hand():
     # The classifier leans to the first language, but the second fits better on the whole.
     first = 1 - np.sqrt(0.125) - np.sqrt(0.375) + 0.5 * (0.5 + 0.25)
     second = -0.2 * np.log(3)  # matches its profile, surely, in one second
-    score = novelty.score(rows, np.array([[0.25, -0.25], [-0.5, 0.5]]), np.array([9.0, 1.0]))
-    assert score == pytest.approx(0.9 * first + 0.1 * second)
+    doubts = novelty.doubts(rows, np.array([[0.25, -0.25], [-0.5, 0.5]]))
+    assert novelty.scores(doubts, np.array([9.0, 1.0])) == pytest.approx([first, second])
 
 
 def test_threshold_holds_its_rate_on_fresh_speech_and_rejects_another_language():
@@ -48,7 +50,10 @@ def test_threshold_holds_its_rate_on_fresh_speech_and_rejects_another_language()
 
 def test_a_recording_in_two_known_languages_is_known():
     novelty = fit(500)
-    assert novelty.score(*windows(np.array([0, 1]), 2), np.array([5.0, 5.0])) < novelty.threshold
+    assert (
+        novelty.scores(novelty.doubts(*windows(np.array([0, 1]), 2)), np.array([5.0, 5.0])).mean()
+        < novelty.threshold
+    )
 
 
 @pytest.mark.parametrize("count, folds", [(40, 5), (500, 1), (500, 2)])

@@ -35,6 +35,7 @@ def exp(tmp_path_factory):
     done = run(work, sets=SETS)
     assert redone(done) == STEPS
     assert "fusion" in done.stdout.split("Accuracy in %")[1]
+    assert "pdphm-s" in done.stdout.split("Phone accuracy in %")[1]
     return work / "exp" / "demo"
 
 
@@ -54,6 +55,8 @@ def test_every_system_is_trained_and_evaluated(exp):
     assert any("synthetic" in warning for warning in found["warnings"])
     for phones in found["phones"].values():
         assert phones["phone_accuracy"] > 0.3
+        assert list(phones["constrained_phone_accuracy"]) == ["pdphm", "pdphm-s"]
+        assert min(phones["constrained_phone_accuracy"].values()) > 0.5
         assert 0 < phones["segments"] <= phones["candidates"]
         assert phones["decoded_segment_share"] > 0
         assert phones["test_sentences_in_training_text"] == 0

@@ -13,7 +13,8 @@ from scipy.special import log_softmax
 from sublid.errors import SublidError
 from sublid.evaluation.plots import reliability
 from sublid.evaluation.report import Example, write_report
-from sublid.evaluation.results import format_table, summarise, write_scores
+from sublid.evaluation.results import summarise, write_scores
+from sublid.evaluation.tables import format_table
 from sublid.items import CUT, Item
 
 LANGUAGES = ["en", "es", "eu"]

@@ -4,6 +4,7 @@ Unit A has its mean at 0 and unit B at 1, with the variance that makes a frame x
 transition has probability 1/2. The frames are three of A, three of B, and three that lean slightly to A.
 """
 
+from dataclasses import replace
 from math import log, pi
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ import pytest
 
 from sublid.config.settings import Settings
 from sublid.features.frontend import Frontend
-from sublid.io.store import save_arrays, save_json
+from sublid.io.store import load_arrays, save_arrays, save_json
 from sublid.lm.ngram import estimate
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import make_scorer
@@ -39,7 +40,7 @@ EXPECTED = {
     ("pswr-a", "ppr-a"): [(TRANSITIONS + AS_A) / 9],
     ("pswr-al", "ppr-al"): [(TRANSITIONS + AS_B + log(5 / 6)) / 9],
     ("pswr-ld", "ppr-ld"): [X_TERMS[1:].sum() / 3],
-    ("pswr-lj", "ppr-lj"): [log(5 / 6) / 2],
+    ("pswr-lj", "ppr-lj"): [X_TERMS[1] / 2],
     ("swrlm", "prlm"): [X_TERMS.sum() / 3, Y_TERMS.sum() / 3],
     ("p-swrlm", "p-prlm"): [X_TERMS[1:].sum() / 3, Y_TERMS[1:].sum() / 3],
     ("pd-phm",): [log(1 / 3 * 1 / 2 * 1 / 3) / 3],
@@ -113,6 +114,36 @@ def test_the_weight_and_penalty_enter_the_joint_path(training):
     scorer.fit(training)
     assert score(training, scorer) == pytest.approx(
         [(TRANSITIONS + AS_A + log(5 / 6 / 9) / 4 - 0.3) / 9], abs=1e-4
+    )
+
+
+def test_an_older_model_scores_the_joint_path_with_the_reference_bigram(training):
+    scorer = make(training, "pswr-lj", joint_bigram="reference")
+    scorer.fit(training)
+    assert score(training, scorer) == pytest.approx([log(5 / 6) / 2])
+
+
+@pytest.mark.parametrize("normaliser", ["shared", "own"])
+def test_the_normaliser_is_the_best_of_all_languages_loops(training, normaliser):
+    """Language y has both its units at 0: as good as x's for the first three frames, and worse for the rest."""
+    scorer = make(training, "pdphm", "xy", normaliser=normaliser)
+    scorer.fit(training)
+    path = training.path(scorer.tokenizers[1].inventory_file)
+    inventory = load_arrays(path, Inventory)
+    save_arrays(path, replace(inventory, means=0 * inventory.means))
+    # y's best string is one B, of probability 2/3, and x's loop is better by three frames that cost pi.
+    expected = [*EXPECTED["pdphm",], log(2 / 3) - 3 * pi * (normaliser == "shared")]
+    assert score(training, scorer) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("penalty", "units"), [(0.9, [A, B, A]), (1.0, [A, B])])
+def test_free_decoding_pays_the_inventorys_penalty_for_each_unit(training, penalty, units):
+    scorer = make(training, "ppr-a")
+    path = training.path(scorer.tokenizers[0].inventory_file)
+    save_arrays(path, replace(load_arrays(path, Inventory), penalty=penalty))
+    last = AS_A if len(units) == 3 else AS_B  # they differ by 0.94
+    assert score(training, scorer) == pytest.approx(
+        [(TRANSITIONS + last - penalty * len(units)) / 9], abs=1e-4
     )
 
 

@@ -1,23 +1,34 @@
 """The Gaussian classifier (thesis 4.3.2): a covariance a language, and no log-determinant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sublid.arrays import Floats, Ints
 
+_FLOOR = 0.5  # of the median distance of a training vector from its own language
+
 
 @dataclass(frozen=True)
 class GaussianClassifier:
-    """means [N, D] and inverse covariances [N, D, D]."""
+    """means [N, D] and inverse covariances [N, D, D]. Models before format 3 have no `floor`."""
 
     means: Floats
     precisions: Floats
+    floor: float = 0.0
 
     def scores(self, vectors: Floats) -> Floats:
-        """Minus the distances (4.8) of vectors [n, D], as [n, N]: the largest is the decision (4.7)."""
+        """[n, N], of which the largest is the decision (4.7): minus the log of the distances and the floor.
+
+        The distances themselves grow with the square, so one odd voice would set their whole calibration.
+        """
+        distances = self.distances(vectors)
+        return -np.log(distances + self.floor) if self.floor else -distances
+
+    def distances(self, vectors: Floats) -> Floats:
+        """(4.8) of vectors [n, D], as [n, N]."""
         offsets = (vectors - mean for mean in self.means)
-        return -np.stack(
+        return np.stack(
             [(offset @ inverse * offset).sum(axis=1) for offset, inverse in zip(offsets, self.precisions)], 1
         )
 
@@ -44,4 +55,6 @@ def fit_gaussian(
         "wed": covariances * identity,
         "md": covariances,
     }
-    return GaussianClassifier(means, np.linalg.inv(forms[distance]))
+    plain = GaussianClassifier(means, np.linalg.inv(forms[distance]))
+    usual = float(np.median(plain.distances(vectors)[np.arange(len(labels)), labels]))
+    return replace(plain, floor=_FLOOR * usual + 1e-12)

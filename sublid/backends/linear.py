@@ -1,16 +1,18 @@
 """A linear classifier of utterances: ridge regression on standardised, length-normalised vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from sublid.arrays import Floats, Ints
+from sublid.backends.ridge import ByDimensions, ByRows, by_descent, chunks
 
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)  # beside rows of unit length and mean weight one
 _DEFAULT_PENALTY = 0.3
 _SPREAD_FLOOR = 0.1  # of the block's mean standard deviation
-_CHUNK = 512
+LARGEST_SYSTEM = 4096  # of equations that is solved exactly
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Linear:
         Times one factor (about 10), plus an offset for each language, they are log-likelihoods.
         """
         scores = np.empty((len(vectors), self.weights.shape[1]), dtype=np.float32)
-        for chunk in _chunks(len(vectors)):
+        for chunk in chunks(len(vectors)):
             scores[chunk] = self.normalized(vectors[chunk]) @ self.weights
         return scores
 
@@ -42,8 +44,17 @@ class Linear:
         return rows
 
 
+class Vectors(Protocol):
+    """Rows [n, P] that are read a few at a time: an array, or a file of them."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: Any, /) -> Floats: ...
+
+
 def fit_linear(
-    vectors: Floats,
+    vectors: Vectors,
     labels: Ints,
     folds: Ints,
     weights: Floats,
@@ -53,44 +64,87 @@ def fit_linear(
     """Fits a classifier to all rows, and returns it with cross-validated scores [n, N] of those rows.
 
     Args:
-        vectors: [n, P], float32 or float16. Never copied whole, so a memory map will do: fitting needs about
-            4 P * P bytes beside them, or 8 n * n when n < P.
+        vectors: [n, P], float32 or float16. They are never copied whole.
         labels: [n] languages, from 0 to `num_languages` - 1.
         folds: [n] any integers. Each row is scored by a classifier fitted without its fold; a language that
             is missing there scores -1/N. With one fold nothing can be held out, and those scores are zero.
         weights: [n] positive, relative within a language; all languages get the same total weight.
         blocks: sizes of the parts of a row (`Encoder.blocks`), which then count equally.
+
+    If both n and P are above `LARGEST_SYSTEM`, so many rows choose the penalty, and the fit to all is iterative.
     """
-    model = _normalizer(vectors, _balanced(labels, weights), blocks or [vectors.shape[1]])
-    targets = np.eye(num_languages, dtype=np.float32)[labels] - 1 / num_languages
+    (count, size), targets = (
+        vectors.shape,
+        np.eye(num_languages, dtype=np.float32)[labels] - 1 / num_languages,
+    )
+    model = _normalizer(vectors, _balanced(labels, weights), blocks or [size])
+    sample = np.arange(count)
+    if min(count, size) > LARGEST_SYSTEM:
+        sample = np.sort(np.random.default_rng(0).permutation(count)[:LARGEST_SYSTEM])
 
-    solver = (_ByRows if len(vectors) <= vectors.shape[1] else _ByDimensions)(model, vectors)
+    def sampled(rows: slice | Ints) -> Floats:
+        return model.normalized(vectors[sample[rows]])
 
-    def solve(rows: Ints, penalties: Sequence[float]) -> Floats:
-        return solver.solve(rows, targets[rows], _balanced(labels[rows], weights[rows]), penalties)
+    solver = ByRows(sampled, len(sample)) if len(sample) <= size else ByDimensions(sampled, size + 1)
+    problem = targets[sample], labels[sample], folds[sample], weights[sample]
+    penalty, held_out = _cross_validate(solver, *problem)
+    if len(sample) == count:
+        solution = solver.weights(solver.solve(sample, targets, _balanced(labels, weights), [penalty]))
+    else:
+        del solver
+        solution, held_out = _descend(model, vectors, targets, labels, folds, weights, penalty)
+    for fold in np.unique(folds) if np.ptp(folds) else ():
+        missing = np.setdiff1d(np.arange(num_languages), labels[folds != fold])
+        held_out[np.ix_(folds == fold, missing)] = -1 / num_languages
+    return replace(model, weights=solution), held_out
 
-    held_out = np.zeros((len(labels), len(_PENALTIES), num_languages), dtype=np.float32)
+
+def _cross_validate(
+    solver: ByRows | ByDimensions, targets: Floats, labels: Ints, folds: Ints, weights: Floats
+) -> tuple[float, Floats]:
+    """The penalty with the least cross-entropy, and its held-out scores."""
+    held_out = np.zeros((len(labels), len(_PENALTIES), targets.shape[1]), dtype=np.float32)
     learnable = np.zeros(len(labels), dtype=bool)
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if len(train):
-            scores = solver.scores(solve(train, _PENALTIES), test).reshape(len(test), -1, num_languages)
+            solution = solver.solve(
+                train, targets[train], _balanced(labels[train], weights[train]), _PENALTIES
+            )
+            held_out[test] = solver.scores(solution, test).reshape(len(test), -1, targets.shape[1])
             learnable[test] = np.isin(labels[test], labels[train])
-            missing = ~np.isin(np.arange(num_languages), labels[train])
-            held_out[test] = np.where(missing, -1 / num_languages, scores)
-
     best = _PENALTIES.index(_DEFAULT_PENALTY)
     if learnable.any():
         judged = labels[learnable], _balanced(labels[learnable], weights[learnable])
         best = int(
             np.argmin([_cross_entropy(held_out[learnable, i], *judged) for i in range(len(_PENALTIES))])
         )
-    solution = solve(np.arange(len(labels)), [_PENALTIES[best]])
-    return replace(model, weights=solver.weights(solution)), held_out[:, best].copy()
+    return _PENALTIES[best], held_out[:, best].copy()
 
 
-def _chunks(length: int) -> Iterator[slice]:
-    return (slice(start, start + _CHUNK) for start in range(0, length, _CHUNK))
+def _descend(
+    model: Linear,
+    vectors: Vectors,
+    targets: Floats,
+    labels: Ints,
+    folds: Ints,
+    weights: Floats,
+    penalty: float,
+) -> tuple[Floats, Floats]:
+    """The weights that all the rows give, and the held-out scores."""
+    numbers = np.unique(folds, return_inverse=True)[1]
+    shares = np.zeros((len(labels), numbers.max() + 2), np.float32)  # without each fold, and last with all
+    for number, column in enumerate(shares.T):
+        if (train := numbers != number).any():
+            column[train] = _balanced(labels[train], weights[train])
+    solutions = by_descent(
+        lambda rows: model.normalized(vectors[rows]), len(model.mean) + 1, targets, shares, penalty
+    )
+    every, held_out = replace(model, weights=solutions.reshape(len(solutions), -1)), np.zeros_like(targets)
+    for chunk in chunks(len(labels)):
+        scores = every.scores(vectors[chunk]).reshape(-1, *solutions.shape[1:])
+        held_out[chunk] = scores[np.arange(len(scores)), numbers[chunk]]
+    return solutions[:, -1].copy(), held_out
 
 
 def _balanced(labels: Ints, weights: Floats) -> Floats:
@@ -99,97 +153,19 @@ def _balanced(labels: Ints, weights: Floats) -> Floats:
     return (shares / shares.mean()).astype(np.float32)
 
 
-def _normalizer(vectors: Floats, weights: Floats, blocks: Sequence[int]) -> Linear:
+def _normalizer(vectors: Vectors, weights: Floats, blocks: Sequence[int]) -> Linear:
     """A classifier with its normalisation set, and no weights yet."""
     if sum(blocks) != vectors.shape[1]:
         raise ValueError(f"blocks {list(blocks)} do not add up to the vectors' size, {vectors.shape[1]}")
     shares = weights / weights.sum(dtype=np.float64)
     mean, variance = np.zeros((2, vectors.shape[1]))
-    for chunk in _chunks(len(vectors)):
+    for chunk in chunks(len(weights)):
         mean += shares[chunk] @ vectors[chunk]
-    for chunk in _chunks(len(vectors)):
+    for chunk in chunks(len(weights)):
         variance += shares[chunk] @ np.square(vectors[chunk] - mean)
     spreads = np.split(np.sqrt(variance), np.cumsum(blocks)[:-1])
     floored = np.concatenate([np.maximum(spread, _SPREAD_FLOOR * spread.mean() + 1e-6) for spread in spreads])
     return Linear(mean.astype(np.float32), (1 / floored).astype(np.float32), np.array(blocks), np.zeros(0))
-
-
-class _ByDimensions:
-    """Weighted ridge regression for more rows than dimensions. A solution is the weights themselves."""
-
-    def __init__(self, model: Linear, vectors: Floats) -> None:
-        self._model, self._vectors = model, vectors
-
-    def solve(self, rows: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]) -> Floats:
-        """From vectors[rows] to targets [len(rows), N]: N columns for each penalty."""
-        from scipy.linalg.blas import ssyrk
-
-        roots, size = np.sqrt(weights)[:, None], self._vectors.shape[1] + 1
-        gram = np.zeros((size, size), dtype=np.float32, order="F")
-        moments = np.zeros((size, targets.shape[1]), dtype=np.float32)
-        for chunk in _chunks(len(rows)):
-            part = roots[chunk] * self._model.normalized(self._vectors[rows[chunk]])
-            gram = ssyrk(1, part.T, beta=1, c=gram, overwrite_c=True)
-            moments += part.T @ (roots[chunk] * targets[chunk])
-        return _solve_each(gram, moments, penalties)
-
-    def scores(self, solution: Floats, rows: Ints) -> Floats:
-        candidates = replace(self._model, weights=solution)
-        return np.concatenate([candidates.scores(self._vectors[rows[chunk]]) for chunk in _chunks(len(rows))])
-
-    def weights(self, solution: Floats) -> Floats:
-        return solution
-
-
-class _ByRows:
-    """The same for fewer rows, whose inner products serve every fold. A solution weighs the rows."""
-
-    def __init__(self, model: Linear, vectors: Floats) -> None:
-        self._model, self._vectors = model, vectors
-        self._products = np.empty((len(vectors), len(vectors)), dtype=np.float32)
-        for first in range(0, len(vectors), 2 * _CHUNK):
-            left = slice(first, first + 2 * _CHUNK)
-            part = model.normalized(vectors[left])
-            self._products[left, left] = part @ part.T
-            for right in _chunks(first):
-                self._products[left, right] = part @ model.normalized(vectors[right]).T
-                self._products[right, left] = self._products[left, right].T
-
-    def solve(self, rows: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]) -> Floats:
-        roots, gram = np.sqrt(weights)[:, None], self._products[np.ix_(rows, rows)].T
-        gram *= roots
-        gram *= roots.T
-        solution = np.zeros((len(self._products), len(penalties) * targets.shape[1]), dtype=np.float32)
-        solution[rows] = roots * _solve_each(gram, roots * targets, penalties)
-        return solution
-
-    def scores(self, solution: Floats, rows: Ints) -> Floats:
-        return self._products[rows] @ solution
-
-    def weights(self, solution: Floats) -> Floats:
-        parts = (
-            self._model.normalized(self._vectors[chunk]).T @ solution[chunk]
-            for chunk in _chunks(len(solution))
-        )
-        return sum(parts, next(parts))
-
-
-def _solve_each(gram: Floats, right: Floats, penalties: Sequence[float]) -> Floats:
-    """Solutions of (gram + penalty I) x = right, side by side.
-
-    `gram` is read from its upper triangle, and the lower one is the working space, to save a copy.
-    """
-    from scipy.linalg import cho_factor, cho_solve
-
-    diagonal, solutions = gram.diagonal().copy(), []
-    for penalty in penalties:
-        for chunk in _chunks(len(gram)):
-            gram[chunk.stop :, chunk] = gram[chunk, chunk.stop :].T
-            corner = np.triu(gram[chunk, chunk], 1)
-            gram[chunk, chunk] = corner + corner.T + np.diag(diagonal[chunk] + penalty)
-        factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
-        solutions.append(cho_solve(factor, right, check_finite=False))
-    return np.hstack(solutions)
 
 
 def _cross_entropy(scores: Floats, labels: Ints, weights: Floats) -> float:

@@ -5,12 +5,12 @@ has no label for has one too, spread over the labels that it is mistaken for. A 
 language both has a profile like its posterior and gets a high score from the classifier.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Bools, Floats, Ints
+from sublid.backends.profiles import held_out_matches, profiles_of
 
 FALSE_REJECTION_RATE = 0.02
 
@@ -29,46 +29,49 @@ class Novelty:
     profiles: Floats  # [N, Whisper's labels]: rows sum to one
     threshold: Floats  # []: by default, a score above this means an unknown language
 
-    def score(self, vectors: Floats, scores: Floats, seconds: Floats) -> float:
-        """How unlike the known languages a recording is, mostly from 0 to 1: the mean over its speech.
+    def doubts(self, log_posteriors: Floats, scores: Floats) -> Floats:
+        """How unlike each language [n, N] some windows are, from Whisper's log-posteriors and `Linear.scores`."""
+        return _doubts(_overlaps(_posteriors(log_posteriors, self.log_prior), self.profiles), scores)
 
-        Takes its W >= 1 windows' pooled rows [W, P], the `Linear.scores` of those rows for all the model's
-        languages [W, N], and their seconds of speech [W]. Each window is judged alone, so a recording that
-        mixes known languages is not novel.
+    @staticmethod
+    def scores(doubts: Floats, seconds: Floats) -> Floats:
+        """How unlike all the languages each window is [n], mostly from 0 to 1.
+
+        Doubt rises for known languages too as speech gets short, so short windows get an allowance.
         """
-        posteriors = _posteriors(vectors, self.log_prior)
-        return float(np.average(_window_novelty(self.profiles, posteriors, scores, seconds), weights=seconds))
+        allowance = np.log(_FULL_SECONDS / np.clip(seconds, 0.1, _FULL_SECONDS))
+        return doubts.min(axis=1) - _SHORT_ALLOWANCE * allowance
 
 
 def fit_novelty(
-    vectors: Floats,
+    log_posteriors: Floats,
     labels: Ints,
     folds: Ints,
     seconds: Floats,
     held_out_scores: Floats,
-    blocks: Sequence[int],
+    unchanged: Bools,
     false_rejection_rate: float = FALSE_REJECTION_RATE,
 ) -> Novelty:
-    """Fits the profiles, and a threshold that at most `false_rejection_rate` of held-out windows exceed.
+    """Fits the profiles and the threshold, on Whisper's log-posteriors [n, labels] of the classifier's windows.
 
-    Args:
-        vectors, labels, folds, blocks: as given to `fit_linear`, cropped and telephone copies included.
-            Only the last block, Whisper's language log-posteriors, is read.
-        seconds: [n] speech in each window.
-        held_out_scores: [n, N] as `fit_linear` returned them.
-
-    With too few held-out windows to place that threshold (49 by default), it is out of any score's reach.
+    At most `false_rejection_rate` of the held-out windows that are `unchanged` exceed the threshold, and twice
+    that of all, crops and degraded copies among them. If the unchanged ones are too few (49 by default), all
+    stand in for them, and if those are too few, the threshold is out of any score's reach.
     """
-    log_prior = _PRIOR_SHARE * vectors[:, -blocks[-1] :].mean(axis=0, dtype=np.float64)
-    posteriors, num_languages = _posteriors(vectors, log_prior), held_out_scores.shape[1]
-    held_out = []
-    for fold in np.unique(folds):
-        train = folds != fold
-        test = ~train & np.isin(labels, labels[train])
-        profiles = _profiles(posteriors[train], labels[train], seconds[train], num_languages)
-        held_out.append(_window_novelty(profiles, posteriors[test], held_out_scores[test], seconds[test]))
-    threshold = rejection_threshold(np.concatenate(held_out), false_rejection_rate)
-    return Novelty(log_prior, _profiles(posteriors, labels, seconds, num_languages), np.array(threshold))
+    log_prior, num_languages = (
+        _PRIOR_SHARE * log_posteriors.mean(axis=0, dtype=np.float64),
+        held_out_scores.shape[1],
+    )
+    posteriors = _posteriors(log_posteriors, log_prior)
+    overlaps = held_out_matches(_overlaps, posteriors, labels, folds, seconds, num_languages)
+    known = overlaps[np.arange(len(labels)), labels] > 0  # or no other fold has the language
+    scores = Novelty.scores(_doubts(overlaps, held_out_scores), seconds)
+    usual = known & unchanged if false_rejection_rate * (np.sum(known & unchanged) + 1) >= 1 else known
+    threshold = max(
+        rejection_threshold(scores[usual], false_rejection_rate),
+        rejection_threshold(scores[known], 2 * false_rejection_rate),
+    )
+    return Novelty(log_prior, profiles_of(posteriors, labels, seconds, num_languages), np.array(threshold))
 
 
 def rejection_threshold(held_out: Floats, false_rejection_rate: float = FALSE_REJECTION_RATE) -> float:
@@ -77,25 +80,16 @@ def rejection_threshold(held_out: Floats, false_rejection_rate: float = FALSE_RE
     return float(np.sort(held_out)[-rank]) if rank else _NEVER
 
 
-def _posteriors(vectors: Floats, log_prior: Floats) -> Floats:
-    """Whisper's posteriors [n, labels] from pooled rows, with the prior taken off."""
-    odds = np.exp(vectors[:, -len(log_prior) :] - log_prior)
+def _posteriors(log_posteriors: Floats, log_prior: Floats) -> Floats:
+    """With the prior taken off."""
+    odds = np.exp(log_posteriors - log_prior)
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _profiles(posteriors: Floats, labels: Ints, seconds: Floats, num_languages: int) -> Floats:
-    """Each language's mean posterior over its speech [N, labels]; zero for a language with none."""
-    sums = np.zeros((num_languages, posteriors.shape[1]))
-    np.add.at(sums, labels, seconds[:, None] * posteriors)
-    return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-12)
+def _overlaps(posteriors: Floats, profiles: Floats) -> Floats:
+    return np.sqrt(posteriors) @ np.sqrt(profiles).T
 
 
-def _window_novelty(profiles: Floats, posteriors: Floats, scores: Floats, seconds: Floats) -> Floats:
-    """The least, over languages, of squared Hellinger distance plus the classifier's doubt: [n].
-
-    Both rise for known languages as speech gets short, so short windows get an allowance.
-    """
-    distance = 1 - np.sqrt(posteriors) @ np.sqrt(profiles).T
-    doubt = 1 - 1 / scores.shape[1] - scores
-    allowance = np.log(_FULL_SECONDS / np.clip(seconds, 0.1, _FULL_SECONDS))
-    return (distance + _DOUBT_WEIGHT * doubt).min(axis=1) - _SHORT_ALLOWANCE * allowance
+def _doubts(overlaps: Floats, scores: Floats) -> Floats:
+    """The squared Hellinger distance, plus some of what the classifier's score lacks of a clear case's."""
+    return 1 - overlaps + _DOUBT_WEIGHT * (1 - 1 / scores.shape[1] - scores)

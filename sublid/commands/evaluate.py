@@ -21,7 +21,8 @@ from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.evaluation.exhibits import make_example
 from sublid.evaluation.report import write_report
-from sublid.evaluation.results import format_table, summarise, write_scores
+from sublid.evaluation.results import summarise, write_scores
+from sublid.evaluation.tables import format_table
 from sublid.evaluation.trials import with_sources
 from sublid.features.views import Audio, Views, views_of, whole_item
 from sublid.io.outputs import Output

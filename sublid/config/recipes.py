@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sublid.config.settings import KEYS, Settings, make_settings
+from sublid.config.settings import KEYS, Settings, encoder_names, make_settings
 from sublid.errors import SublidError
 from sublid.io.ledger import read_json
 from sublid.io.paths import absolute
@@ -78,8 +78,12 @@ def _with_absolute_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]
     for name, value in values.get("reader_options", {}).items():
         if isinstance(value, str) and (folder / value).is_file():
             values["reader_options"][name] = resolve(value)
-    if (folder / values.get("encoder", "") / "config.json").is_file() and "encoder" in values:
-        values["encoder"] = resolve(values["encoder"])
+    if "encoder" in values:
+        whole = str(values["encoder"])
+        names = [whole] if (folder / whole / "config.json").is_file() else encoder_names(whole)
+        values["encoder"] = "+".join(
+            resolve(n) if (folder / n / "config.json").is_file() else n for n in names
+        )
     return values
 
 

@@ -50,7 +50,7 @@ class Settings:
 
     frontend: str = _key(1, "mfcc", "what turns audio into frames", tuple(FRONTENDS))
     bandwidth: str = _key(1, "auto", "`telephone` filters all audio to 300-3400 Hz; `auto` does so when any language is narrow-band", ("auto", "full", "telephone"))
-    encoder: str = _key(1, "openai/whisper-base", "the encoder's hub name or local folder")
+    encoder: str = _key(1, "base+small", "the encoder's size, hub name or folder; after `+`, a larger one for speech that the first is unsure of")
     encoder_dimensions: int = _key(1, 40, "principal components kept of the encoder's frames", (2, 256))
     ready_made: str = _key(1, "balanced", "the ready-made model that the front end `ready-made` starts from", ("fast", "balanced", "best"))
     sample_rate: int = _key(1, 8000, "MFCC: sample rate in Hz", (8000, 48000))
@@ -65,6 +65,7 @@ class Settings:
     cut_seconds: Numbers = _key(1, (1.0, 2.0, 4.0), "lengths of the test cuts", (0.2, 60))
     crop_seconds: Numbers = _key(1, (2.0,), "lengths of the random crops that back ends also train on", (0.5, 60))
     telephone_share: float = _key(1, 0.5, "encoder: share of the crops that pass through a simulated telephone line", (0, 1))
+    degraded_copies: int = _key(1, 1, "encoder: extra training copies, each through a random room, microphone, noise and codec", (0, 10))
     speeds: Numbers = _key(1, (0.9, 1.1), "MFCC: speed factors of extra training copies", (0.5, 2))
 
     normalisation: str = _key(2, "mean-variance", "MFCC: what is removed from each piece's frames", ("none", "mean", "mean-variance"))
@@ -83,6 +84,7 @@ class Settings:
     viterbi_passes: int = _key(4, 3, "Viterbi passes at each mixture size", (0, 100))
     baum_welch_passes: int = _key(4, 2, "Baum-Welch passes at the full size", (0, 100))
     flat_start_passes: int = _key(4, 10, "alignment passes of phones before mixtures are split", (1, 100))
+    phone_penalty: float = _key(4, 10.0, "cost of a phone in free decoding", (0, 1000))
     variance_floor: float = _key(4, 0.01, "least variance, as a share of the global one", (1e-6, 1))
     write_ctm: bool = _key(5, False, "also write the decoded units as CTM")
 
@@ -99,6 +101,8 @@ class Settings:
     lm_weight: float = _key(7, 1.0, "weight of the n-gram in joint decoding", (0, 100))
     insertion_penalty: float = _key(7, 0.0, "cost of a unit in joint decoding", (-100, 100))
     beam: float = _key(7, 200.0, "beam of the search above bigrams and over segments; `inf` is exact", (1, float("inf")))
+    joint_bigram: str = _key(7, "decoded", "whose n-gram scores the joint path in `pswr-lj` and `ppr-lj`", ("decoded", "reference"))
+    normaliser: str = _key(7, "shared", "the phone loops that stand for P(O) in `pdphm` and `pdphm-s`: all languages', or only its own", ("shared", "own"))
     string_length: str = _key(7, "phones", "what the length of a `pdphm-s` string counts", ("units", "phones"))
 
     fit_on: str = _key(8, "dev", "the split that sets bias, classifiers and fusion", ("dev", "train"))
@@ -142,6 +146,17 @@ def checked(name: str, value: Any) -> Any:
     return _convert(value, KEYS[name].type, KEYS[name].metadata["limits"])
 
 
+def encoder_names(setting: str) -> list[str]:
+    """The first network and any larger one. A folder's name may hold a `+` too."""
+    if (Path(setting) / "config.json").is_file():
+        return [setting]
+    places = [place for place, character in enumerate(setting) if character == "+"]
+    place = next(
+        (each for each in places if (Path(setting[:each]) / "config.json").is_file()), setting.find("+")
+    )
+    return [setting[:place], setting[place + 1 :]] if places else [setting]
+
+
 def shareable(settings: Settings) -> dict[str, Any]:
     """The values that results carry: none that names a file or says how jobs are run."""
     private = ("readers", "reader_options", "report")
@@ -153,9 +168,11 @@ def shareable(settings: Settings) -> dict[str, Any]:
     values = {name: getattr(settings, name) for name in names}
     if not FRONTENDS[settings.frontend].names_languages:
         del values["ready_made"]
-    encoder = Path(settings.encoder)
+    names = [
+        Path(name).name if Path(name).is_absolute() else name for name in encoder_names(settings.encoder)
+    ]
     return values | {
-        "encoder": encoder.name if encoder.is_absolute() else settings.encoder,
+        "encoder": "+".join(names),
         "beam": str(settings.beam),
     }
 

@@ -12,7 +12,7 @@ from sublid.corpus.utterance import Utterance
 
 _PLAIN = re.compile(r"[A-Za-z0-9_]{1,32}")
 _TOKEN = re.compile(r"\w[\w.:+@-]{0,199}")
-_VIEW = re.compile(r"\+(cut|crop|speed)\d")
+_VIEW = re.compile(r"\+(cut|crop|speed|degraded)\d")
 
 
 def digest(*parts: object) -> str:

@@ -40,7 +40,9 @@ class Decoder:
         self.inventory, self.grammar = inventory, grammar
         self._first, self._pairs = np.zeros(len(inventory.names)), np.zeros((0, 0))
         self._search: BeamSearch | None = None
+        self._transitions = inventory.transitions.copy()
         if grammar is None:
+            self._transitions[1, -1] -= inventory.penalty
             return
         ngram, weight = grammar.ngram, grammar.lm_weight
         if ngram.num_units != len(inventory.names) + len(grammar.phrases):
@@ -71,7 +73,7 @@ class Decoder:
             raise ValueError(f"a path needs at least {STATES} frames")
         if self._search:
             return Decoding(*self._search(state_scores.reshape(len(state_scores), -1)))
-        return Decoding(*search_loop(state_scores, self.inventory.transitions, self._first, self._pairs))
+        return Decoding(*search_loop(state_scores, self._transitions, self._first, self._pairs))
 
 
 def _chains(num_units: int, phrases: Sequence[Sequence[int]]) -> tuple[Ints, Ints, Ints]:

@@ -57,10 +57,12 @@ def search_loop(
 
 
 @kernel
-def best_free_score(scores: Floats, transitions: Floats, ends: Ints) -> float:
-    """The sum over consecutive spans of the best free path through exactly each span's frames."""
-    total, start = 0.0, 0
-    for end in ends:
-        total += search_loop(scores[start:end], transitions, np.zeros(scores.shape[2]), np.zeros((0, 0)))[2]
+def best_free_scores(scores: Floats, transitions: Floats, ends: Ints) -> Floats:
+    """For each of consecutive spans, the score of the best free path through exactly its frames."""
+    best, start = np.empty(len(ends)), 0
+    for span, end in enumerate(ends):
+        best[span] = search_loop(scores[start:end], transitions, np.zeros(scores.shape[2]), np.zeros((0, 0)))[
+            2
+        ]
         start = end
-    return total
+    return best

@@ -10,11 +10,12 @@ import numpy as np
 from sublid.arrays import Floats
 from sublid.evaluation import plots
 from sublid.evaluation.metrics import det_curve
-from sublid.evaluation.results import Results, decimal, percent, percent_range, recall_note
+from sublid.evaluation.results import Results, recall_note
+from sublid.evaluation.tables import decimal, percent, percent_range
 from sublid.evaluation.trials import Trials, whole_trials
 from sublid.items import Item
 
-_WORST_ERRORS = 10
+_WORST_ERRORS, _SHOWN_SUSPECTS = 10, 20
 _EXAMPLE_SECONDS = 10
 
 
@@ -36,8 +37,9 @@ def write_report(
     log_posteriors: Mapping[str, Floats],
     example: Example | None = None,
     control: Mapping[str, Any] | None = None,
+    suspects: Sequence[Mapping[str, Any]] = (),
 ) -> None:
-    """Takes what `summarise` took and gave, and what `background_control` gave."""
+    """Takes what `summarise` took and gave, and what `background_control` and `find_suspects` gave."""
     import jinja2
 
     test = whole_trials(languages, items, "test")
@@ -74,6 +76,8 @@ def write_report(
         plots=_plots(systems, lengths, test, [log_posteriors[name] for name in names]),
         example=_drawn(example) if example and len(example.samples) else None,
         control=control,
+        suspects=suspects[:_SHOWN_SUSPECTS],
+        num_suspects=len(suspects),
         chance_bits=np.log2(len(languages)),
     )
     Path(path).write_text(page, encoding="utf-8", errors="backslashreplace")

@@ -1,7 +1,5 @@
-"""The results of a run: what `results.json` holds, the table of scores, and the closing table."""
+"""The results of a run: what `results.json` holds and the table of scores."""
 
-import math
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from itertools import combinations
@@ -210,53 +208,3 @@ def write_scores(
 
     header = ["utterance", "split", "language", "system", "decision", "reason", "path"]
     write_table(path, header + [languages[column] for column in columns], rows())
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.1f}"
-
-
-def percent_range(interval: Sequence[float] | None, dash: str = "-") -> str:
-    """The ends are rounded outwards, so that a narrow interval does not look like a certainty."""
-    if not interval:
-        return "-"
-    low, high = (round(1000 * end, 6) for end in interval)
-    return f"{percent(math.floor(low) / 1000)}{dash}{percent(math.ceil(high) / 1000)}"
-
-
-def decimal(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
-
-
-def format_table(results: Results) -> str:
-    """The closing table for a terminal, then `results["warnings"]`."""
-    counts, systems = results["counts"], results["systems"].values()
-    columns = {
-        "test": [percent(system["accuracy"]) for system in systems],
-        "95% interval": [percent_range(system["interval"]) for system in systems],
-        "identify": [percent(system["answers"]["right"]) for system in systems],
-        "train": [percent(system["train_accuracy"]) for system in systems],
-        "dev": [percent(system["dev_accuracy"]) for system in systems],
-        **{
-            f"{length} s": [percent(system["cuts"][length]["accuracy"]) for system in systems]
-            for length, count in counts["cuts"].items()
-            if count
-        },
-        "Cavg": [decimal(system["cavg"]) for system in systems],
-    }
-    names = ["system", *results["systems"]]
-    lines = [name.ljust(max(map(len, names))) for name in names]
-    for title, cells in columns.items():
-        if set(cells) != {"-"}:
-            width = max(map(len, [title, *cells]))
-            lines = [f"{line}  {cell:>{width}}" for line, cell in zip(lines, [title, *cells])]
-    heading = (
-        f"Accuracy in % on {counts['test']} test utterances; "
-        f"chance among {len(results['languages'])} languages is {percent(1 / len(results['languages']))}"
-    )
-    notes = [
-        textwrap.fill(f"warning: {text}", 100, subsequent_indent="  ") for text in results.get("warnings", ())
-    ]
-    legend = "`test` counts the top language; `identify` also counts it as an error when none is named."
-    recall = textwrap.wrap(recall_note(results), 100)
-    return "\n".join([heading, "", *lines, "", legend, *recall, *([""] if notes else []), *notes])

@@ -36,6 +36,7 @@ class Window:
 
     `speech_seconds` counts its frames, with any margins, and `weight` is what it counts for in a mean.
     `log_posteriors` are over the labels of the front end's own network. `channel` is None for the mix.
+    `larger` runs a larger network, once, and gives its embedding followed by better log-posteriors.
     """
 
     start: float
@@ -45,6 +46,7 @@ class Window:
     embedding: Floats | None = None
     log_posteriors: Floats | None = None
     channel: int | None = None
+    larger: Callable[[], Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,10 @@ class Frontend(ABC):
         any log-posteriors, so a front end that gives those has to say where they start.
         """
         return [size]
+
+    def larger_blocks(self) -> Sequence[int]:
+        """The sizes of the parts of what a window's `larger` gives, the log-posteriors last."""
+        return ()
 
     @property
     def frame_shift(self) -> float:

@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 
 from sublid.arrays import Floats
-from sublid.corpus.ids import chance
+from sublid.corpus.ids import chance, digest
 from sublid.corpus.utterance import Utterance
 from sublid.features.cutting import Cutter, cut_evenly
+from sublid.features.degrading import degraded_copy
 from sublid.features.effects import speed_copy, telephone_copy
 from sublid.features.frontend import PIECE_SECONDS
 from sublid.io.audio import stream_audio
-from sublid.items import CROP, CUT, SPEED, TELEPHONE, Item
+from sublid.items import CROP, CUT, DEGRADED, SPEED, TELEPHONE, Item
 
 View = tuple[Item, Iterable[Floats]]
 _KEPT_SECONDS = 600
@@ -21,7 +22,7 @@ _KEPT_SECONDS = 600
 
 @dataclass(frozen=True)
 class Views:
-    """What to make of one utterance. Crops and speed copies are made of the pieces whose numbers are in `copied`."""
+    """What to make of one utterance. Crops and copies are made of the pieces whose numbers are in `copied`."""
 
     cut_seconds: tuple[float, ...] = ()
     copied: tuple[int, ...] = ()
@@ -29,6 +30,7 @@ class Views:
     crop_seconds: tuple[float, ...] = ()
     telephone_share: float = 0.0
     speeds: tuple[float, ...] = ()
+    degraded_copies: int = 0
 
 
 class Audio:
@@ -82,6 +84,9 @@ def views_of(whole: Item, audio: Audio, views: Views) -> Iterator[View]:
         for factor in views.speeds:
             copy = replace(piece, id=f"{piece.id}+{SPEED}{factor:g}", view=SPEED, amount=factor)
             yield copy, [speed_copy(samples, rate, factor)]
+        for count in range(views.degraded_copies):
+            copy = replace(piece, id=f"{piece.id}+{DEGRADED}{count}", view=DEGRADED)
+            yield copy, [degraded_copy(samples, int(digest(views.seed, copy.id), 16))]
 
 
 def _evenly(

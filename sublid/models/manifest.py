@@ -10,12 +10,13 @@ from sublid.errors import SublidError
 from sublid.features.frontend import Description
 from sublid.io.store import load_json, save_json
 from sublid.models.format_1 import migrate_format_1
+from sublid.models.format_2 import migrate_format_2
 from sublid.models.names import READY_MADE
 from sublid.systems.decisions import System
 from sublid.systems.scorers.base import Scorer, make_scorer
 from sublid.systems.tokenizers import Tokenizer
 
-FORMAT, MANIFEST, MARKS = 2, "model.json", "marks.npz"
+FORMAT, MANIFEST, MARKS = 3, "model.json", "marks.npz"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         if stored["format"] == 1:
             stored = migrate_format_1(stored, folder)
+        if stored["format"] == 2:
+            stored = migrate_format_2(stored)
         if stored["format"] != FORMAT:
             raise SublidError(
                 f"{folder} has model format {stored['format']}, and this sublid reads up to {FORMAT}; upgrade sublid"

@@ -13,7 +13,7 @@ from sublid.features.views import Audio, Views, copied_pieces, views_of, whole_i
 from sublid.io.archive import Archive
 from sublid.io.decoders import stated_seconds
 from sublid.io.ledger import first_damage, is_index, read_ledger
-from sublid.items import SPEED, TELEPHONE, Item, read_items, write_items
+from sublid.items import DEGRADED, SPEED, TELEPHONE, Item, read_items, write_items
 from sublid.stages.archives import Archives
 from sublid.stages.features import IDENTITY, ITEMS, read_frontend, write_pieces
 from sublid.workflow.job import Job
@@ -67,6 +67,7 @@ def _views(step: Step, utterance: Utterance, share: float) -> Views:
         crop_seconds=settings.crop_seconds,
         telephone_share=settings.telephone_share if TELEPHONE in copies else 0.0,
         speeds=settings.speeds if SPEED in copies and utterance.split == "train" else (),
+        degraded_copies=settings.degraded_copies if DEGRADED in copies else 0,
     )
 
 

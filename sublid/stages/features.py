@@ -25,6 +25,7 @@ DESCRIPTION, IDENTITY, SAMPLE = "frontend.json", "identity", "sample.json"  # in
 ORIGIN, ITEMS = "origin.json", "items.jsonl"  # in a folder of features
 _WINDOW_NUMBERS = ("start", "end", "speech_seconds", "weight")
 _WINDOW_VECTORS = ("embedding", "log_posteriors")
+_LARGER = "larger"
 _BLOCK_SECONDS = 900
 _FOLDS = 5
 
@@ -52,6 +53,8 @@ def write_pieces(archives: Archives, key: str, pieces: Sequence[Piece]) -> None:
         for name in (*_WINDOW_NUMBERS, *_WINDOW_VECTORS):
             if getattr(windows[0], name) is not None:
                 archives[f"windows/{name}"][key] = np.array([getattr(window, name) for window in windows])
+        if larger := [window.larger() for window in windows if window.larger]:
+            archives[f"windows/{_LARGER}"][key] = np.array(larger)
 
 
 def feature_folders(index: Path) -> dict[str, str]:
@@ -190,10 +193,13 @@ class Speech:
         archives = self._job.load(self._window_archives, item.features)
         fields = {name: found[item.id] for name, found in archives.items() if item.id in found}
         columns = (values.tolist() if values.ndim == 1 else values for values in fields.values())
-        return [Window(**dict(zip(fields, row))) for row in zip(*columns)]
+        rows = [dict(zip(fields, row)) for row in zip(*columns)]
+        return [Window(**row | ({_LARGER: row[_LARGER].view} if _LARGER in row else {})) for row in rows]
 
     def _window_archives(self, folder: str) -> dict[str, Archive]:
-        stems = {name: Path(folder, "windows", name) for name in (*_WINDOW_NUMBERS, *_WINDOW_VECTORS)}
+        stems = {
+            name: Path(folder, "windows", name) for name in (*_WINDOW_NUMBERS, *_WINDOW_VECTORS, _LARGER)
+        }
         return {name: Archive(stem) for name, stem in stems.items() if stem.with_suffix(".ark").exists()}
 
     def _archive(self, item: Item, name: str) -> Archive:

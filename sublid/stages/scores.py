@@ -12,11 +12,17 @@ from sublid.io.store import load_json
 from sublid.items import CUT, WHOLE, Item
 from sublid.stages.archives import archive
 from sublid.stages.features import speech_of
+from sublid.systems.tokenizers import Tokenizer
 from sublid.workflow.job import Job
 
 NOVELTY, FACTS = "novelty.json", "facts.json"  # beside the scores
 HELD_OUT = "held_out.json"  # beside the linear back ends
 REASONS = "reasons.json"  # beside the posteriors
+
+
+def phones_of(scorer: str, tokenizer: Tokenizer) -> str:
+    """The archive, beside the scores, of what a scorer's own decoder made of the test utterances."""
+    return f"phones/{scorer}/{tokenizer.name}"
 
 
 def score_matrix(job: Job, kind: str, name: str, items: Sequence[Item]) -> Floats:

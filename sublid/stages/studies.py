@@ -7,11 +7,12 @@ import numpy as np
 from sublid.backends.bias import sum_branches
 from sublid.evaluation.branch_study import study_branches
 from sublid.evaluation.phone_accuracy import phone_accuracy
+from sublid.io.archive import Archive
 from sublid.io.store import load_json
 from sublid.items import Item
 from sublid.stages.archives import archive
 from sublid.stages.features import speech_of
-from sublid.stages.scores import FACTS, score_matrix
+from sublid.stages.scores import FACTS, phones_of, score_matrix
 from sublid.systems.tokenizers import Tokenizer
 from sublid.workflow.job import Job
 
@@ -50,16 +51,22 @@ def add_score_studies(job: Job, wholes: list[Item], results: dict[str, Any]) -> 
 
 def describe_phones(job: Job, tokenizer: Tokenizer, wholes: list[Item]) -> dict[str, Any]:
     facts: dict[str, Any] = load_json(job.input("pronunciations") / tokenizer.name / "summary.json")
+    known = archive(
+        job, "pronunciations", f"{tokenizer.name}/{'labels' if facts['timed'] else 'transcripts'}"
+    )
+    tested = [item.id for item in wholes if item.split == "test" and item.id in known]
+
+    def accuracy(decoded: Archive) -> float | None:
+        pairs = ((known[key], decoded[key]) for key in tested if key in decoded)
+        return phone_accuracy((own[:, 2] if facts["timed"] else own, found) for own, found in pairs)
+
     if tokenizer in job.plan.decoded_tokenizers:
-        known = archive(
-            job, "pronunciations", f"{tokenizer.name}/{'labels' if facts['timed'] else 'transcripts'}"
-        )
-        decoded = archive(job, "tokens", f"{tokenizer.name}/units")
-        keys = [
-            item.id for item in wholes if item.split == "test" and item.id in known and item.id in decoded
-        ]
-        facts["phone_accuracy"] = phone_accuracy(
-            (known[key][:, 2] if facts["timed"] else known[key], decoded[key]) for key in keys
-        )
+        facts["phone_accuracy"] = accuracy(archive(job, "tokens", f"{tokenizer.name}/units"))
+    names = {scorer.name: phones_of(scorer.name, tokenizer) for scorer in job.plan.scorers}
+    facts["constrained_phone_accuracy"] = {
+        scorer: accuracy(archive(job, "scores", name))
+        for scorer, name in names.items()
+        if (job.input("scores") / f"{name}.scp").exists()
+    }
     facts.update(load_json(job.input("scores") / FACTS).get(tokenizer.language, {}))
     return facts

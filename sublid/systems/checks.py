@@ -18,6 +18,7 @@ def is_sound_inventory(inventory: "Inventory", streams: Sequence[int]) -> bool:
         and [array.shape for array in numbers]
         == [shape[:2], (len(streams), *shape), *[(*shape, sum(streams))] * 2]
         and all(array.size and (np.abs(array) < 1e9).all() for array in numbers)
+        and 0 <= inventory.penalty < 1e9
         and inventory.variances.min() > 1e-15
         and (inventory.weights.max(axis=-1) > 0).all()
         and 0 < inventory.stay.min() <= inventory.stay.max() < 1

@@ -32,7 +32,14 @@ def main_system(systems: Sequence[str]) -> str:
     return FUSION if FUSION in systems else systems[0]
 
 
+def _scorer_names(systems: Iterable[str]) -> list[str]:
+    return [name for stem, _ in map(split_system_name, systems) for name in GROUPS.get(stem, (stem,))]
+
+
 def wants_phones(systems: Iterable[str]) -> bool:
-    stems = (split_system_name(name)[0] for name in systems)
-    names = (name for stem in stems for name in GROUPS.get(stem, (stem,)))
-    return any(SCORERS[name].kind == PHONE for name in names if name in SCORERS)
+    return any(SCORERS[name].kind == PHONE for name in _scorer_names(systems) if name in SCORERS)
+
+
+def wants_embeddings(systems: Iterable[str]) -> bool:
+    names = _scorer_names(systems)
+    return AUTO in names or any(SCORERS[name].reads == "embeddings" for name in names if name in SCORERS)

@@ -113,9 +113,11 @@ class Plan:
     def _members(self, stem: str) -> tuple[str, ...]:
         if stem == AUTO and self.labels:
             return ("extended",)
+        if stem == AUTO and FRONTENDS[self._settings.frontend].embeds:
+            return ("linear-units", "linear-encoder")
         if stem == AUTO:
             subword = GROUPS["subword"] if len(self.languages) <= MOST_TOKENIZERS else ("swrlm",)
-            return (*subword, "linear-units", "linear-encoder")
+            return (*subword, "linear-units")
         return () if stem == FUSION else GROUPS.get(stem, (stem,))
 
     def _tokenizers(self, name: str) -> tuple[Tokenizer, ...] | str:

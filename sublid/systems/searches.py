@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sublid.arrays import Floats
 from sublid.decoding.paths import Decoding
 from sublid.features.frontend import Piece, SpeechFrames
 from sublid.systems.parts import Parts
@@ -22,8 +23,8 @@ TimedUnits = list[tuple[float, float, str]]
 class Search:
     """A tokenizer's free loop (3.8) or, given the file of an `ngram`, its loop under that (3.10).
 
-    The n-gram may also be over the `phrases` of another file. `normalised` takes the best free score over each
-    unit's frames, and the penalties, out of the path's score (the paper's 3.2).
+    The n-gram may also be over the `phrases` of another file. With `normalisers`, the path's score loses its
+    penalties and, for each unit, the best score of any of their free loops over its frames (the paper's 3.2).
     """
 
     tokenizer: Tokenizer
@@ -33,7 +34,7 @@ class Search:
     insertion_penalty: float = 0.0
     beam: float = np.inf
     scores_first: bool = False
-    normalised: bool = False
+    normalisers: tuple[Tokenizer, ...] = ()
 
 
 def _decoder(parts: Parts, search: Search) -> "Decoder":
@@ -50,19 +51,27 @@ def _decoder(parts: Parts, search: Search) -> "Decoder":
 
 def decode(parts: Parts, speech: SpeechFrames, searches: Iterable[Search]) -> dict[Search, Decoding]:
     """Each tokenizer's Gaussians are scored once, for all its searches."""
-    from sublid.decoding.viterbi import best_free_score
+    from sublid.decoding.viterbi import best_free_scores
     from sublid.units.inventory import expand
 
-    tiles, scored, found = expand(speech.frames, np.array(parts.frontend.streams)), None, {}
-    for search in sorted(searches):
-        decoder = parts.once(search, partial(_decoder, parts, search))
-        if search.tokenizer != scored:
-            state_scores, scored = decoder.inventory.state_scores(tiles), search.tokenizer
-        decoding = decoder.decode(state_scores)
-        if search.normalised:
-            free = best_free_score(state_scores, decoder.inventory.transitions, decoding.ends)
+    searches, found = sorted(searches), {}
+    tiles = expand(speech.frames, np.array(parts.frontend.streams))
+
+    @lru_cache(max((len(search.normalisers) or 1 for search in searches), default=1))
+    def state_scores(tokenizer: Tokenizer) -> Floats:
+        return parts.inventory(tokenizer).state_scores(tiles)
+
+    for search in searches:
+        decoding = parts.once(search, partial(_decoder, parts, search)).decode(state_scores(search.tokenizer))
+        if search.normalisers:
+            loops = [
+                best_free_scores(state_scores(each), parts.inventory(each).transitions, decoding.ends)
+                for each in search.normalisers
+            ]
             penalties = search.insertion_penalty * len(decoding.units)
-            decoding = replace(decoding, score=decoding.score + penalties - free)
+            decoding = replace(
+                decoding, score=decoding.score + penalties - float(np.max(loops, axis=0).sum())
+            )
         found[search] = decoding
     return found
 

@@ -33,6 +33,7 @@ class Listener:
         self._parts, self._scorers, self._detector = parts, scorers, detector
         self.searches = {search for scorer in scorers for search in scorer.searches()}
         self._before: dict[Search, Ints] = {}
+        self.decodings: Mapping[Search, Decoding] = {}  # of the latest piece
 
     def score(self, piece: Piece, known: Mapping[Search, Decoding] | None = None) -> Iterator[ScoredWindow]:
         """`known` holds decodings of the piece that have been made already."""
@@ -42,6 +43,7 @@ class Listener:
         if missing := self.searches - heard.decodings.keys():
             heard.decodings.update(decode(self._parts, heard.speech, missing))
         evidence = {scorer.name: scorer.evidence(heard) for scorer in self._scorers}
+        self.decodings = heard.decodings
         self._before = {search: found.units[-_CONTEXT_UNITS:] for search, found in heard.decodings.items()}
         for number, window in enumerate(piece.windows):
             novelty = self._detector.novelty(self._parts, window) if self._detector else -np.inf

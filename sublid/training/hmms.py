@@ -121,7 +121,8 @@ def train(
     )
     if sizes.mean() < 0.99 * num_gaussians:
         kind = next(iter(inventories)).kind
-        step.warn(
+        # The pooled inventory alone is no experiment on Gaussians.
+        (step.warn if any(tokenizer.language for tokenizer in inventories) else step.log)(
             f"The speech supports {sizes.mean():.1f} Gaussians a state of the {kind}, not the {num_gaussians} asked for."
         )
     return inventories

@@ -5,20 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Floats
 from sublid.corpus.speakers import one_spelling
 from sublid.io.archive import merge_archives, write_archive
-from sublid.items import Item
+from sublid.io.rows import STORED, StoredRows
+from sublid.items import WHOLE, Item
 from sublid.stages.features import blocks_of, speech_of
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import Heard, Rows, VectorScorer
 from sublid.systems.windows import Listener
-from sublid.training.sampling import balanced_sample
 from sublid.training.scorers import ArchivedTraining
 from sublid.workflow.job import Job
 from sublid.workflow.step import Step
-
-MOST_ROWS, MOST_VALUES = 12000, 70_000_000  # of the training matrix
 
 
 def _vectors(job: Job, scorer: VectorScorer, item: Item) -> Iterator[tuple[float, Floats]]:
@@ -27,22 +25,15 @@ def _vectors(job: Job, scorer: VectorScorer, item: Item) -> Iterator[tuple[float
         yield from scorer.vectors(Heard(speech.parts, piece, {}, {}))
 
 
-def _write_rows(job: Job, block: tuple[VectorScorer, list[Item], float], folder: Path) -> None:
-    """Keeps `share` of the vectors of each item, evenly spread, and at least one."""
-    scorer, items, share = block
-    kept = [
-        (owner, seconds, vector.astype(np.float16))
-        for owner, item in enumerate(items)
-        for number, (seconds, vector) in enumerate(_vectors(job, scorer, item))
-        if number * share % 1 < share
-    ]
-    owners, seconds, vectors = zip(*kept)
-    np.savez(
-        folder / "rows.npz",
-        counts=np.bincount(owners),
-        seconds=np.array(seconds, np.float16),
-        vectors=vectors,
-    )
+def _write_rows(job: Job, block: tuple[VectorScorer, list[Item]], folder: Path) -> None:
+    (scorer, items), owners, lengths = block, [], []
+    with (folder / "vectors").open("wb") as file:
+        for owner, item in enumerate(items):
+            for seconds, vector in _vectors(job, scorer, item):
+                file.write(vector.astype(STORED).tobytes())
+                owners.append(owner)
+                lengths.append(seconds)
+    np.savez(folder / "rows.npz", counts=np.bincount(owners), seconds=lengths)
 
 
 class _VectorTraining(ArchivedTraining):
@@ -55,34 +46,31 @@ class _VectorTraining(ArchivedTraining):
 
     def rows(self, scorer: VectorScorer) -> Rows:
         width = len(next(_vectors(self._step, scorer, self._items[0]))[1])
-        limit = min(MOST_ROWS, MOST_VALUES // (width + 1))
-        sample = balanced_sample(self._items, limit, self.settings.seed)
-        further = sum(item.speech_seconds // scorer.row_seconds for item in sample)
-        share = min(1.0, max(limit - len(sample), limit / 10) / max(further, 1))
-        blocks = [(scorer, block, share) for block in blocks_of(sample)]
-        shards = [
-            shard / "rows.npz" for shard in self._step.map(_write_rows, blocks, f"{scorer.name} vectors")
-        ]
+        items, path = self._items, self._step.scratch / f"{scorer.name} rows"
+        blocks = [(scorer, block) for block in blocks_of(items)]
+        shards = self._step.map(_write_rows, blocks, f"{scorer.name} vectors")
+        with path.open("wb") as file:
+            file.writelines((shard / "vectors").read_bytes() for shard in shards)
         counts, seconds = (
-            np.concatenate([np.load(path)[name] for path in shards]) for name in ("counts", "seconds")
+            np.concatenate([np.load(shard / "rows.npz")[name] for shard in shards])
+            for name in ("counts", "seconds")
         )
-        owners = np.repeat(np.arange(len(sample)), counts)
-        vectors, start = np.empty((len(owners), width), np.float16), 0
-        for part in (np.load(path)["vectors"] for path in shards):
-            vectors[start : (start := start + len(part))] = part
-        self._sampled: tuple[list[Item], Ints, Floats] = sample, owners, seconds.astype(float)
-        labels, folds = self._speech.labels(sample), self._speech.folds(sample)
-        speakers = np.array(one_spelling([item.speaker for item in sample]))
-        return Rows(vectors, labels[owners], folds[owners], self._sampled[2], speakers[owners])
+        owners = np.repeat(np.arange(len(items)), counts)
+        self._owners, self._seconds = owners, seconds
+        labels, folds = self._speech.labels(items), self._speech.folds(items)
+        speakers = np.array(one_spelling([item.speaker for item in items]))
+        unchanged = np.array([item.view == WHOLE for item in items])
+        vectors = StoredRows(path, width, width)
+        return Rows(vectors, labels[owners], folds[owners], seconds, speakers[owners], unchanged[owners])
 
     def warn(self, message: str) -> None:
         self._step.warn(message)
 
     def hold_out(self, scorer: VectorScorer, scores: Floats) -> None:
-        sample, owners, seconds = self._sampled
-        sums = np.zeros((len(sample), scores.shape[1]))
+        items, owners, seconds = self._items, self._owners, self._seconds
+        sums = np.zeros((len(items), scores.shape[1]))
         np.add.at(sums, owners, scores * seconds[:, None])
-        self.held_out = dict(zip((item.id for item in sample), sums / np.bincount(owners, seconds)[:, None]))
+        self.held_out = dict(zip((item.id for item in items), sums / np.bincount(owners, seconds)[:, None]))
 
 
 def _fitted_parts(job: Job, folder: Path, name: str) -> Parts:

@@ -40,6 +40,7 @@ class Inventory:
     names [L]; stay [L, 3], the self-loop probabilities; means and variances [L, 3, M, D];
     streams [K], the widths of the consecutive parts of a frame that have their own mixtures;
     weights [K, L, 3, M], where 0 marks a Gaussian that the data could not support.
+    Free decoding takes `penalty` off the score for each unit.
     """
 
     names: Strings
@@ -48,6 +49,7 @@ class Inventory:
     means: Floats
     variances: Floats
     streams: Ints
+    penalty: float = 0.0
 
     @cached_property
     def transitions(self) -> Floats:

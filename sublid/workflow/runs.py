@@ -13,7 +13,7 @@ from sublid.layout import RECIPE_ROOT
 from sublid.systems.names import split_system_name
 from sublid.workflow.claim import data_folder
 
-RESULT_FILES = ("results.json", "scores.tsv", "report.html")
+RESULT_FILES = ("results.json", "scores.tsv", "suspects.tsv", "report.html")
 _ADVICE = "choose another --name"
 
 

@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Bools, Floats, Ints
 from sublid.config.settings import Settings
 from sublid.decoding.paths import Decoding
 from sublid.errors import SublidError
 from sublid.features.frontend import Piece, SpeechFrames, Window
+from sublid.io.rows import StoredRows
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.table import SCORERS
 from sublid.systems.searches import Search
@@ -67,13 +68,17 @@ class Heard:
 
 @dataclass(frozen=True)
 class Rows:
-    """Training vectors [n, P], and each one's language, speaker fold, seconds of speech and speaker, if known."""
+    """Training vectors [n, P], and each one's language, speaker fold, seconds of speech and speaker, if known.
 
-    vectors: Floats
+    Those of whole utterances are `unchanged`, and those of crops and copies are not.
+    """
+
+    vectors: StoredRows
     labels: Ints
     folds: Ints
     seconds: Floats
     speakers: np.ndarray
+    unchanged: Bools
 
 
 class Training(Protocol):
@@ -95,7 +100,7 @@ class Training(Protocol):
         """The phones of each sentence of the tokenizer's text, and the phones' names."""
 
     def rows(self, scorer: "VectorScorer") -> Rows:
-        """A bounded sample of the scorer's vectors."""
+        """All of the scorer's vectors."""
 
     def hold_out(self, scorer: "VectorScorer", scores: Floats) -> None:
         """Keeps cross-validated scores of those rows, which stand in for the scorer's own on its training speech."""
@@ -143,6 +148,10 @@ class Scorer(ABC):
         """With `detects_unknown`: above 0 if the window is unlike every known language."""
         raise NotImplementedError
 
+    def phones(self, parts: Parts, decodings: Mapping[Search, Decoding]) -> dict[Tokenizer, Ints]:
+        """The phones that any searches of its own found, whose accuracy the results give."""
+        return {}
+
     def facts(self, parts: Parts, tallies: Floats) -> dict[str, dict[str, Any]]:
         """For the results, by a tokenizer's language, from the tallies of all the scored speech."""
         return {}
@@ -152,7 +161,6 @@ class VectorScorer(Scorer):
     """A scorer that is trained on vectors of all languages at once, and so has no bias."""
 
     folder, has_bias = "linear", False
-    row_seconds: ClassVar[float]  # the speech behind a typical vector of a long recording
 
     @abstractmethod
     def vectors(self, heard: Heard) -> Iterator[tuple[float, Floats]]:

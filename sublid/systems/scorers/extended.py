@@ -20,6 +20,7 @@ from sublid.backends.detectors import (
     with_claims,
 )
 from sublid.backends.linear import Linear, fit_linear
+from sublid.backends.ridge import chunks
 from sublid.errors import SublidError
 from sublid.io.store import load_arrays, save_arrays
 from sublid.systems.parts import Parts
@@ -48,8 +49,6 @@ class _Detectors:
 class AddedLanguages(VectorScorer):
     """The detectors say whether a window is in one of the corpus's languages, and a classifier says which."""
 
-    row_seconds = 10
-
     def vectors(self, heard: Heard) -> Iterator[tuple[float, Floats]]:
         return ((window.weight, window_vector(window)) for window in heard.piece.windows)
 
@@ -57,7 +56,13 @@ class AddedLanguages(VectorScorer):
         parts, rows = training.parts, training.rows(self)
         shutil.copyfile(parts.frontend.background_file(), training.path(_BACKGROUND))
         background = load_arrays(training.path(_BACKGROUND), Background)
-        points, known = _read(parts, background.space(), rows.vectors, rows.seconds)
+        space = background.space()
+        read = [
+            _read(parts, space, rows.vectors[chunk], rows.seconds[chunk])
+            for chunk in chunks(len(rows.labels))
+        ]
+        points = Points(*map(np.concatenate, zip(*(vars(own).values() for own, _ in read))))
+        known = np.concatenate([own for _, own in read])
         columns, labels = np.unique(rows.labels, return_inverse=True)
         detectors, log_odds = [], []
         for column in columns:

@@ -1,5 +1,6 @@
 """The paper's three scores. Its phone segments are called phrases here."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -36,9 +37,12 @@ class Phonotactic(UnitScorer):
 
 
 class Constrained(Phonotactic):
-    """PDPhM, the paper's (4) and (5): the normalised score of the best path under that model, per phone."""
+    """PDPhM, the paper's (4) and (5): the normalised score of the best path under that model, per phone.
 
-    option_keys = SEARCH_KEYS
+    The normaliser stands for P(O), so all the languages share it.
+    """
+
+    option_keys = (*SEARCH_KEYS, "normaliser")
     decodes_freely = False
 
     def search(self, tokenizer: Tokenizer) -> Search:
@@ -46,7 +50,21 @@ class Constrained(Phonotactic):
 
     def _search(self, tokenizer: Tokenizer, ngram: str, phrases: str) -> Search:
         weights = {key: self.options[key] for key in SEARCH_KEYS}
-        return Search(tokenizer, ngram, phrases, **weights, scores_first=True, normalised=True)
+        loops = self.tokenizers if self.options["normaliser"] == "shared" else (tokenizer,)
+        return Search(tokenizer, ngram, phrases, **weights, scores_first=True, normalisers=loops)
+
+    def phones(self, parts: Parts, decodings: Mapping[Search, Decoding]) -> dict[Tokenizer, Ints]:
+        found: dict[Tokenizer, Ints] = {}
+        for search in self.searches():
+            size = len(parts.unit_names(search.tokenizer))
+            spellings = [
+                *((unit,) for unit in range(size)),
+                *(parts.phrases(search.phrases, size) if search.phrases else ()),
+            ]
+            found[search.tokenizer] = np.concatenate(
+                [spellings[unit] for unit in decodings[search].units], dtype=np.int32
+            )
+        return found
 
     def measure(self, parts: Parts, tokenizer: Tokenizer, decoding: Decoding, before: Ints) -> Measure:
         return [decoding.score], len(decoding.units)
@@ -55,7 +73,7 @@ class Constrained(Phonotactic):
 class ConstrainedPhrases(Constrained):
     """PDPhM over phones and phrases (the paper's section 2). `string_length` says what a string's length counts."""
 
-    option_keys = (*SEARCH_KEYS, "string_length")
+    option_keys = (*Constrained.option_keys, "string_length")
 
     def search(self, tokenizer: Tokenizer) -> Search:
         return self._search(tokenizer, _file(tokenizer, "segments.npz"), _file(tokenizer, "segments.json"))

@@ -38,7 +38,8 @@ class Joint(Acoustic):
     decodes_freely = False
 
     def search(self, tokenizer: Tokenizer) -> Search:
-        return Search(tokenizer, tokenizer.lm_file("reference", tokenizer.language), **self.options)
+        weights = {key: self.options[key] for key in SEARCH_KEYS}
+        return Search(tokenizer, tokenizer.lm_file("reference", tokenizer.language), **weights)
 
     def fit(self, training: Training) -> None:
         for tokenizer in self.tokenizers:
@@ -61,10 +62,18 @@ class DecoupledLm(UnitScorer):
 
 
 class JointLm(Joint):
-    """P_LJ: (3.9) on the units of P_AL's path, under P_AL's n-gram."""
+    """P_LJ: (3.9) on the units of P_AL's path, under P_LD's n-gram."""
+
+    option_keys = (*SEARCH_KEYS, "joint_bigram")
+    decodes_freely = True
+
+    def fit(self, training: Training) -> None:
+        super().fit(training)
+        for tokenizer in self.tokenizers:
+            write_decoded_ngram(training, tokenizer, tokenizer.language)
 
     def measure(self, parts: Parts, tokenizer: Tokenizer, decoding: Decoding, before: Ints) -> Measure:
-        return _own_ngram_score(parts, tokenizer, "reference", decoding.units, before)
+        return _own_ngram_score(parts, tokenizer, self.options["joint_bigram"], decoding.units, before)
 
 
 class BackEndLm(UnitScorer):
