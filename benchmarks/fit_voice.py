@@ -9,8 +9,7 @@ from torch import nn
 
 from benchmarks.voice_examples import Sounds, example, gather
 from sublid.errors import reported
-from sublid.features.spectra import BINS
-from sublid.features.voice import DILATIONS, WEIGHTS, VoiceNetwork
+from sublid.features.voice import DILATIONS, NUM_INPUTS, WEIGHTS, VoiceNetwork
 from sublid.io.store import save_arrays
 
 _CHANNELS = 80
@@ -23,13 +22,13 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.spectral = nn.Linear(2 * len(BINS), _CHANNELS)
+        self.spectral = nn.Linear(2 * NUM_INPUTS, _CHANNELS)
         self.paired = nn.Linear(2 * _CHANNELS, _CHANNELS)
         self.layers = nn.ModuleList(nn.Linear(3 * _CHANNELS, _CHANNELS) for _ in DILATIONS)
         self.output = nn.Linear(_CHANNELS, 1)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        state = self.spectral(inputs.reshape(len(inputs), -1, 2 * len(BINS))).relu()
+        state = self.spectral(inputs.reshape(len(inputs), -1, 2 * NUM_INPUTS)).relu()
         state = self.paired(state.reshape(len(inputs), -1, 2 * _CHANNELS))
         for reach, layer in zip(DILATIONS, self.layers):
             heard = nn.functional.pad(state.relu(), (0, 0, reach, reach))
@@ -60,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="the folder with corpora/ and tasks/")
     parser.add_argument("sounds", type=Path, help="keeps the packages and the spectra between runs")
-    parser.add_argument("--steps", type=int, default=24000)
+    parser.add_argument("--steps", type=int, default=16000)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     fitted, held_out = gather(arguments.shared, arguments.sounds)

@@ -168,7 +168,7 @@ def _mixed(front: Floats, back: Floats, decibels: float, rng: Generator) -> Floa
 
 
 def example(sounds: Sounds, length: int, rng: Generator) -> tuple[Floats, Floats, Floats]:
-    """The network's inputs [length, bins], and for each of its frames the share of speech and a weight.
+    """The network's inputs [length, NUM_INPUTS], and for each of its frames the share of speech and a weight.
 
     The pauses just beside speech weigh nothing, but other sound does.
     """

@@ -185,7 +185,7 @@ def test_the_network_computes_what_torch_fitted(length):
     from benchmarks.fit_voice import Network
 
     torch.manual_seed(0)
-    network, inputs = Network().half().float(), torch.randn(1, length, 112)
+    network, inputs = Network().half().float(), torch.randn(1, length, 122)
     assert network.arrays().log_odds(inputs[0].numpy()) == pytest.approx(
         network(inputs)[0].detach().numpy(), abs=1e-4
     )

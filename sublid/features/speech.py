@@ -25,11 +25,13 @@ def detect_speech(samples: Floats, sample_rate: int) -> Bools:
     speech = np.zeros(len(power), bool)
     if not power.any() or not (voiced := _voiced(power)).any():
         return speech
-    active = find_activity(power)
-    for first, end in runs_of(fill_gaps(voiced, _GAP_REACH)):
+    active, stretches = find_activity(power), fill_gaps(voiced, _GAP_REACH)
+    for first, end in runs_of(stretches):
         if active[first:end][voiced[first:end]].mean() < _LEAST_ACTIVE:
             speech[first:end] = voiced[first:end]
-    return speech | (active & moving_max(fill_gaps(voiced, _GAP_REACH), _MARGIN))
+    # A word's faint edge ends within the margin, and music next to it goes on.
+    goes_on = moving_max(active & ~moving_max(stretches, _MARGIN), _MARGIN)
+    return speech | (active & (stretches | ~goes_on))
 
 
 def _voiced(power: Floats) -> Bools:
