@@ -1,5 +1,6 @@
-"""How the default model holds up: telephone clips, 2 s clips, another channel and unknown
-languages. Each fold's model meets only that fold's test clips. The runs are those of accuracy.py.
+"""How the default model holds up: telephone clips, 2 s clips and unknown languages.
+
+Each fold's model meets only that fold's test clips. The runs are those of accuracy.py.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from benchmarks.accuracy import run_folds
 from sublid.arrays import Floats
 from sublid.errors import reported
 from sublid.evaluation.metrics import cavg, cross_entropy, min_cavg
-from sublid.io.audio import Source, find_audio, stream_audio
+from sublid.io.audio import Source, stream_audio
 from sublid.io.tables import read_table
 from sublid.model import Model
 
@@ -70,13 +71,12 @@ def main() -> None:
     parser.add_argument(
         "--unknown", type=Path, help="another such manifest, whose other languages are the unknown ones"
     )
-    parser.add_argument("--channel", type=Path, help="<language>/ folders of speech from another channel")
     parser.add_argument("--work-dir", type=Path, default=Path())
     parser.add_argument("--name", default="accuracy", help="the start of the runs' names")
     arguments, options = parser.parse_known_args()
     judged: dict[str, list[tuple[Floats, float, str]]] = defaultdict(list)
     folders = run_folds(arguments.task, arguments.work_dir, arguments.name, options)
-    for number, folder in enumerate(folders):
+    for folder in folders:
         model, fold = Model(folder / "model"), folder.name.rpartition("-")[2]
         clips = clips_of(arguments.task, fold)
         conditions = {"whole": clips, "mu-law": [(as_mu_law(samples), name) for samples, name in clips]}
@@ -85,16 +85,6 @@ def main() -> None:
             conditions["unknown"] = [
                 clip for clip in clips_of(arguments.unknown, fold) if clip[1] not in model.languages
             ]
-        if arguments.channel:
-            paths = {
-                name: find_audio(arguments.channel / name)
-                for name in model.languages
-                if (arguments.channel / name).is_dir()
-            }
-            others = [
-                (samples_of(path), name) for name in paths for path in paths[name][number :: 2 * len(folders)]
-            ]
-            conditions["other channel"] = [clip for clip in others if 2 * RATE <= len(clip[0]) <= 30 * RATE]
         for condition, examples in conditions.items():
             judged[condition] += [(*judge(model, samples), name) for samples, name in examples]
     figures, margins = (
