@@ -36,7 +36,8 @@ def cluster():
         "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\nSlurmdParameters=config_overrides",
         "SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\nSchedulerParameters=batch_sched_delay=0,sched_interval=1",
         f"StateSaveLocation={root}\nSlurmdSpoolDir={root}/spool\nSlurmctldPidFile={root}/c.pid\nSlurmdPidFile={root}/d.pid",
-        f"NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000\nPartitionName=small Nodes={host} Default=YES State=UP",
+        f"NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 Features=fast",
+        f"PartitionName=small Nodes={host} Default=YES State=UP",
     ]
     (root / "slurm.conf").write_text("\n".join(lines) + "\n")
     environment = {
@@ -78,7 +79,13 @@ def test_slurm_gives_the_local_results_and_redoes_only_a_cancelled_shard(cluster
     options += ["--name=slurm", "--cmd=slurm", "--nj=4"]
     refused = run(tmp_path, *options, sets=[*MADE_UP, "slurm_partition=none"], fails=True, env=cluster)
     assert "Slurm refused" in refused.stderr
-    run(tmp_path, *options, "--stop-stage=2", sets=["slurm_partition=small"], env=cluster)
+    run(
+        tmp_path,
+        *options,
+        "--stop-stage=2",
+        sets=["slurm_partition=small", "slurm_wait_seconds=2"],
+        env=cluster,
+    )
 
     command = list(map(str, command_for(tmp_path, *options)))
     process = subprocess.Popen(
@@ -144,3 +151,40 @@ def test_a_batch_gives_the_local_table_after_a_cancelled_job_and_a_killed_run(cl
     sublid(*options, "--output=local/out.tsv", fails=True, **place)
     for name in ("out.tsv", "utt2lang"):
         assert (tmp_path / "slurm" / name).read_text() == (tmp_path / "local" / name).read_text()
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        ["salloc", "--mem=500", "srun", "--cpu-bind=none"],
+        ["sbatch", "--wait", "--array=5", "--mem=500", "outer.sh"],
+    ],
+    ids=["salloc", "sbatch"],
+)
+def test_a_job_from_inside_an_allocation_has_the_users_options_and_not_the_outer_ones(
+    cluster, tmp_path, outer
+):
+    shutil.copy(ROOT / "tests/data/model-1/clip.flac", tmp_path)
+    (tmp_path / "outer.sh").write_text('#!/bin/sh\nexport SRUN_CPUS_PER_TASK=9\nexec "$@"\n')
+    (tmp_path / "wav.scp").write_text("a env > env; scontrol show job $SLURM_JOB_ID > job; cat clip.flac |\n")
+    comment = """it's "a" #1; $(touch ran) `touch ran` \\ b\\"""
+    options = ["account=speech", "constraint=fast", "no-requeue=true", f"comment={comment}"]
+    command = [
+        sys.executable,
+        "-m",
+        "sublid.cli",
+        "identify",
+        "--list=.",
+        "--output=out/a.tsv",
+        "--cmd=slurm",
+    ]
+    command += [f"--model={ROOT}/tests/data/model-1-encoder/model", "--set=allow_pipes=true"]
+    command += [f"--set=slurm_options.{option}" for option in options]
+    call([*outer, *command], env={**cluster, "SBATCH_TIMELIMIT": "7"}, cwd=tmp_path, timeout=60)
+    job, variables = (tmp_path / "job").read_text(), (tmp_path / "env").read_text()
+    for fact in ("Account=speech", "Features=fast", "Requeue=0", "MinMemoryCPU=2G", "TimeLimit=00:07:00"):
+        assert fact in job.split()
+    assert f"Comment={comment} " in job.replace("\n", " ") and not (tmp_path / "ran").exists()
+    for name in ("SLURM_MEM_PER_NODE", "SLURM_ARRAY_JOB_ID", "SLURM_STEP_ID", "SRUN_"):
+        assert name not in variables
+    assert (tmp_path / "out/utt2lang").exists()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from sublid.config.sbatch import user_options
 from sublid.corpus.readers import GENERAL_READERS
 from sublid.errors import SublidError
 from sublid.frontends import FRONTENDS
@@ -37,8 +38,8 @@ class Settings:
     train_corpora: Table = _key(0, {}, "a separate training corpus for a language", path=True)
     languages: Words = _key(0, (), "the languages to identify; empty takes all")
     outside_languages: Words = _key(0, (), "languages that train a tokenizer and are not identified")
-    max_hours: float = _key(0, 0.0, "most hours a language; 0 is no cap", (0, 1e6))
-    max_clips: int = _key(0, 0, "most clips a speaker; 0 is no cap", (0, 10**9))
+    max_hours: float = _key(0, 0.0, "the most hours to take of each language; 0 takes all", (0, 1e6))
+    max_clips: int = _key(0, 0, "the most clips to take of each speaker; 0 takes all", (0, 10**9))
     dev_share: float = _key(0, 0.2, "share of the non-test speech held out as `dev`", (0, 0.9))
     test_share: float = _key(0, 0.2, "share of the speech held out as `test`", (0.01, 0.9))
     seed: int = _key(0, 0, "seed of the split and of all training", (0, 2**31))
@@ -70,37 +71,37 @@ class Settings:
 
     normalisation: str = _key(2, "mean-variance", "MFCC: what is removed from each piece's frames", ("none", "mean", "mean-variance"))
     observations: str = _key(2, "shifted-deltas", "MFCC: what the HMMs see", _OBSERVATIONS)
-    segment_rate: float = _key(2, 10.0, "R, segments a second", (0.5, 50))
+    segment_rate: float = _key(2, 10.0, "R, the number of segments per second", (0.5, 50))
     channel_rates: Numbers = _key(2, (), "P-SWRLM's channels across R; empty is `segment_rate`", (0.5, 50))
-    num_units: int = _key(3, 50, "L, units an inventory", (2, 1000))
+    num_units: int = _key(3, 50, "L, the number of units in an inventory", (2, 1000))
     channel_sizes: Counts = _key(3, (), "P-SWRLM's channels across L; empty is `num_units`", (2, 1000))
     channel_languages: Words = _key(3, (), "tokenizer languages of `p-swrlm` and `p-prlm`; empty is every one available")
     tokenizer_language: str = _key(3, "", "tokenizer language of `swrlm` and `prlm`; empty pools all languages (`prlm`: the first transcribed)")
     systems: Words = _key(3, ("auto",), "the systems to build")
 
-    num_gaussians: int = _key(4, 8, "Gaussians a state of a sub-word unit", (1, 256))
-    phone_gaussians: int = _key(4, 4, "Gaussians a state and stream of a phone", (1, 256))
+    num_gaussians: int = _key(4, 8, "Gaussians in each state of a sub-word unit", (1, 256))
+    phone_gaussians: int = _key(4, 4, "Gaussians in each state and stream of a phone", (1, 256))
     frames_per_gaussian: int = _key(4, 20, "a state gets no more Gaussians than its frames divided by this", (1, 10**6))
     viterbi_passes: int = _key(4, 3, "Viterbi passes at each mixture size", (0, 100))
     baum_welch_passes: int = _key(4, 2, "Baum-Welch passes at the full size", (0, 100))
     flat_start_passes: int = _key(4, 10, "alignment passes of phones before mixtures are split", (1, 100))
     phone_penalty: float = _key(4, 10.0, "cost of a phone in free decoding", (0, 1000))
-    variance_floor: float = _key(4, 0.01, "least variance, as a share of the global one", (1e-6, 1))
+    variance_floor: float = _key(4, 0.01, "the smallest variance, as a share of the global one", (1e-6, 1))
     write_ctm: bool = _key(5, False, "also write the decoded units as CTM")
 
     lm_order: int = _key(6, 2, "n of the thesis's n-grams", (1, 7))
-    lm_smoothing: str = _key(6, "witten-bell", "their smoothing", _SMOOTHINGS)
+    lm_smoothing: str = _key(6, "witten-bell", "smoothing of the thesis's n-grams", _SMOOTHINGS)
     phonotactic_order: int = _key(6, 3, "k of the paper's phonotactic models", (1, 7))
-    phonotactic_smoothing: str = _key(6, "k-tss", "their smoothing", _SMOOTHINGS)
-    segment_length: int = _key(6, 5, "most phones (or units) in a segment", (2, 7))
+    phonotactic_smoothing: str = _key(6, "k-tss", "smoothing of the paper's phonotactic models", _SMOOTHINGS)
+    segment_length: int = _key(6, 5, "the most phones (or units) that a segment may have", (2, 7))
     segment_candidates: int = _key(6, 500, "segment candidates to start from", (1, 10**4))
-    segment_min_count: int = _key(6, 5, "least count of a candidate", (1, 10**9))
-    segment_thresholds: Table = _key(6, {}, "a language's fixed count threshold, in place of the two keys above")
+    segment_min_count: int = _key(6, 5, "how often a candidate must occur", (1, 10**9))
+    segment_thresholds: Table = _key(6, {}, "a language's fixed count threshold, in place of `segment_candidates` and `segment_min_count`")
     selected_share: float = _key(6, 0.5, "share of the units that `swrlm-selected` keeps", (0.01, 1))
 
     lm_weight: float = _key(7, 1.0, "weight of the n-gram in joint decoding", (0, 100))
     insertion_penalty: float = _key(7, 0.0, "cost of a unit in joint decoding", (-100, 100))
-    beam: float = _key(7, 200.0, "beam of the search above bigrams and over segments; `inf` is exact", (1, float("inf")))
+    beam: float = _key(7, 200.0, "beam of the searches with segments or with n-grams longer than bigrams; `inf` is exact", (1, float("inf")))
     joint_bigram: str = _key(7, "decoded", "whose n-gram scores the joint path in `pswr-lj` and `ppr-lj`", ("decoded", "reference"))
     normaliser: str = _key(7, "shared", "the phone loops that stand for P(O) in `pdphm` and `pdphm-s`: all languages', or only its own", ("shared", "own"))
     string_length: str = _key(7, "phones", "what the length of a `pdphm-s` string counts", ("units", "phones"))
@@ -112,7 +113,9 @@ class Settings:
     report: bool = _key(10, True, "write `report.html`")
     slurm_partition: str = _key(10, "", "Slurm: partition; empty is the cluster's default")
     slurm_minutes: int = _key(10, 240, "Slurm: time limit of a job", (1, 10**6))
-    slurm_memory_gb: int = _key(10, 2, "Slurm: memory of a job", (1, 10**4))
+    slurm_memory_gb: int = _key(10, 2, "Slurm: memory of a job; 0 leaves it to the cluster", (0, 10**4))
+    slurm_options: Table = _key(10, {}, "Slurm: other options of sbatch, such as `account`, `qos` and `constraint`")
+    slurm_wait_seconds: int = _key(10, 90, "Slurm: how long to wait for the files of jobs that have ended", (0, 10**6))
     # fmt: on
 
 
@@ -126,7 +129,9 @@ def make_settings(values: Mapping[str, Any], where: str = "settings") -> Setting
     for name, value in values.items():
         if name not in KEYS:
             nearest = difflib.get_close_matches(name, KEYS, n=1, cutoff=0)[0]
-            raise SublidError(f"{where}: unknown key '{name}'; did you mean '{nearest}'?")
+            option = name.removeprefix("slurm_")
+            other = "" if option == name else f" An option of sbatch is set as slurm_options.{option}=VALUE"
+            raise SublidError(f"{where}: unknown key '{name}'; did you mean '{nearest}'?{other}")
         try:
             converted[name] = checked(name, value)
         except ValueError as error:
@@ -138,6 +143,10 @@ def make_settings(values: Mapping[str, Any], where: str = "settings") -> Setting
         raise SublidError(f"{where}: sample_rate must be a multiple of 100; audio is resampled to it")
     if settings.fit_on == "dev" and not settings.dev_share:
         raise SublidError(f"{where}: dev_share = 0 leaves nothing to fit on; also set fit_on = train")
+    try:
+        user_options(settings.slurm_options, settings.slurm_partition)
+    except ValueError as error:
+        raise SublidError(f"{where}: {error}") from None
     return settings
 
 

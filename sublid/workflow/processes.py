@@ -88,7 +88,6 @@ def die_with_parent(parent: int | None = None) -> None:
 def _start_worker(parent: int) -> None:
     """`parent` is passed because it may have died while a spawned worker was starting."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's notice of the time limit is for the parent too
     die_with_parent(parent)
 
 

@@ -88,11 +88,12 @@ def _on_slurm(
     waiting, work = {folder for _, folder in shards}, partial(_work, job.call, function)
     with job_array(scheduler.name, job.all_settings, scheduler.logs, work, groups) as array:
         for _ in array.watch():
-            for folder in [folder for folder in waiting if folder.is_dir()]:
+            parents = {folder.parent for folder in waiting}
+            for folder in waiting.intersection(path for parent in parents for path in parent.iterdir()):
                 waiting.remove(folder)
                 yield None
             if not waiting:
                 return
-        for number, group in enumerate(groups):
+        for number, group in sorted(enumerate(groups), key=lambda each: each[0] not in array.failed):
             if failed := [folder.name for _, folder in group if folder in waiting]:
                 raise array.failure(number, f"shard {failed[0]} of {label}", f"{len(waiting)} missing shards")
