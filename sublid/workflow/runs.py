@@ -1,9 +1,11 @@
 """A run: what it remembers in exp/NAME/run.json, and the results that it shows."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from sublid.config.overrides import carry_over, differences
 from sublid.config.recipes import find_file, merge, parse_assignments, read_recipe, settings_of
 from sublid.errors import SublidError
 from sublid.io.ledger import is_index, ledger_path, read_json, read_ledger, write_json
@@ -26,11 +28,16 @@ def configure(exp: Path, recipe: str, corpus: str, assignments: Iterable[str]) -
         path = find_file(recipe or "demo", shipped, "recipe")
         recipe = path.stem if path.parent == shipped else str(path)
     elif Path(old["recipe"]).is_absolute() and not Path(old["recipe"]).exists():
-        old["overrides"], old["recipe"] = old["settings"], "folders"
+        old["overrides"] = differences(old["settings"], read_recipe(shipped / "folders.toml"))
+        old["recipe"] = "folders"
     recipe = recipe or old["recipe"]
-    overrides = merge(old["overrides"] if recipe == old["recipe"] else {}, parse_assignments(assignments))
-    values = merge(read_recipe(find_file(recipe, shipped, "recipe")), overrides)
-    settings = settings_of(values)
+    given, values = parse_assignments(assignments), read_recipe(find_file(recipe, shipped, "recipe"))
+    kept, note = old["overrides"], ""
+    if kept and recipe != old["recipe"]:
+        readers = old["settings"].get("readers", ()), values.get("readers", ())
+        kept, note = carry_over(kept, given, same_corpus=len({"demo" in each for each in readers}) == 1)
+    overrides = merge(kept, given)
+    settings = settings_of(merge(values, overrides))
     for system in settings.systems:
         split_system_name(system)
     if corpus and recipe == "demo":
@@ -40,6 +47,8 @@ def configure(exp: Path, recipe: str, corpus: str, assignments: Iterable[str]) -
         _follow_move(Path(old["location"]), exp)
     memory = {"recipe": recipe, "corpus": corpus, "overrides": overrides, "location": str(exp)}
     write_json(exp / "run.json", memory | {"settings": asdict(settings)})
+    if note:
+        print(f"note: the recipe changes from {old['recipe']} to {recipe}. {note}", file=sys.stderr)
     return str(exp.parent.parent / corpus) if corpus else ""
 
 
