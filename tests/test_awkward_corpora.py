@@ -102,7 +102,9 @@ def test_a_sweep_computes_shared_stages_once_and_resumes(tmp_path):
         < first_point
         < (exp / ".sublid/clusters.json").stat().st_mtime
     )
-    assert sublid(*options, cwd=tmp_path).stdout.count("done before") == 2
+    printed = sublid(*options, cwd=tmp_path).stdout
+    assert printed.count("done before") == 2
+    assert "Best point on dev: segment_rate=10 num_units=5" in printed
 
 
 @pytest.mark.real

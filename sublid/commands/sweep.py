@@ -17,6 +17,7 @@ from sublid.corpus.ids import digest
 from sublid.corpus.utterance import SPLITS
 from sublid.errors import SublidError
 from sublid.evaluation.sweep_output import write_sweep
+from sublid.evaluation.sweep_summary import format_sweep
 from sublid.io.ledger import read_json, write_json
 from sublid.layout import RECIPE_ROOT, run_command
 from sublid.stages.inspections import AUDIO_FILE
@@ -73,7 +74,8 @@ def _launch(arguments: list[str]) -> None:
 
 def _identity(exp: Path, axes: dict[str, list[str]]) -> str:
     """Everything besides its place in the grid that a point's results depend on."""
-    fixed = {key: value for key, value in read_json(exp / "run.json")["settings"].items() if key not in axes}
+    settings = read_json(exp / "run.json")["settings"]
+    fixed = {key: value for key, value in settings.items() if not (key in axes or key.startswith("slurm_"))}
     stamps = [stamp(data_folder(exp) / name) for name in (*SPLITS, AUDIO_FILE, "pronunciations")]
     versions = [version_of(script) for script in sorted((RECIPE_ROOT / "steps").glob("*.py"))]
     return digest(fixed, stamps, versions)
@@ -124,5 +126,8 @@ def run(args: argparse.Namespace) -> int:
             write_json(saved, read_json(exp / "results.json"))
         done.append((point, read_json(saved)))
     write_sweep(exp / "sweep", done)
+    run_options = ["--name", name, *(["--work-dir", str(args.work_dir)] if args.work_dir != Path() else [])]
+    varied = [key.partition(".")[0] for key, values in axes.items() if len(values) > 1]
+    print(f"\n{format_sweep(done, run_options, all(KEYS[key].metadata['stage'] for key in varied))}")
     print(f"Tables and plots: {exp / 'sweep'}")
     return 0
