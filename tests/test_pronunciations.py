@@ -117,6 +117,13 @@ def test_bad_lexicons_are_refused(write, text, encoding, message):
         read_lexicon(write(text, encoding=encoding))
 
 
+def test_cmudict_is_read_as_it_is_published(tmp_path):
+    entries = ";;; # CMUdict\n#HASH-MARK  HH AE1 M AA2 R K\n;SEMI-COLON  S EH1 M IY0\nDÉJÀ  D EY2 JH AA1\n"
+    (tmp_path / "cmudict-0.7b").write_text(entries, encoding="latin-1")
+    lexicon = read_lexicon(tmp_path / "cmudict-0.7b")
+    assert lexicon["DÉJÀ"] == ["D", "EY", "JH", "AA"] and len(lexicon) == 3
+
+
 def test_phone_map_merges_and_deletes_once(write):
     phone_map = write("# allophones\nβ b\nb p\nð\td  # as in nada\nl\n")
     assert phones("la boda", "es", phone_map=phone_map) == "a | b o d a"

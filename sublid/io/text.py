@@ -13,10 +13,10 @@ NOT_UTF_8 = "is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')"
 _SPACES = re.compile(r"[ \t]+")
 
 
-def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
+def read_lines(path: Path, errors: str = "strict", encoding: str = "utf-8-sig") -> Iterator[str]:
     """The lines of a UTF-8 file, each with its line end. `errors` may be `ANY_BYTES`."""
     try:
-        with path.open(encoding="utf-8-sig", errors=errors) as lines:
+        with path.open(encoding=encoding, errors=errors) as lines:
             yield from lines
     except UnicodeDecodeError:
         raise SublidError(f"{path} {NOT_UTF_8}") from None
@@ -24,9 +24,10 @@ def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
 
 def read_fields(path: Path, max_splits: int = 0, errors: str = "strict") -> Iterator[tuple[str, list[str]]]:
     """For each line that is not blank: its place for messages, and its fields between spaces or tabs."""
+    name = str(path)
     for number, line in enumerate(read_lines(path, errors), 1):
         if line := line.strip(" \t\n"):
-            yield f"{path}, line {number}", _SPACES.split(line, max_splits)
+            yield f"{name}, line {number}", _SPACES.split(line, max_splits)
 
 
 def parse_seconds(text: str, where: str) -> float:

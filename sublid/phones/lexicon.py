@@ -6,6 +6,7 @@ from pathlib import Path
 from sublid.errors import SublidError
 from sublid.phones.text import numbered_lines, split_words, strip_noise_marks, tidy
 
+_LATIN_1 = ("cmudict-0.7b", "cmudict-0.7b.txt")  # as it is published, and as a browser saves it
 _COMMENT = re.compile(r"^;;;.*|^#+(\s.*|$)|\s#.*")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _PROBABILITY = re.compile(r"\d*\.\d+(e-?\d+)?|1(e-\d+)?")
@@ -15,9 +16,8 @@ _SPREADSHEET_ROW = re.compile(r'[^\s,;]+[,;]\S|"[^"]*"[\s,;]|\S+\s+".*"$')
 
 def read_lexicon(path: Path) -> dict[str, list[str]]:
     """The first pronunciation of each word, without Kaldi's probabilities or CMUdict's stress digits."""
-    lines = [
-        (number, text) for number, line in numbered_lines(path) if (text := _COMMENT.sub("", tidy(line)))
-    ]
+    numbered = numbered_lines(path, "latin-1") if path.name in _LATIN_1 else numbered_lines(path)
+    lines = [(number, text) for number, line in numbered if (text := _COMMENT.sub("", tidy(line)))]
     if not lines:
         raise SublidError(f"{path} holds no pronunciations. Each line is a word, then its phones.")
     delimited = [(number, line) for number, line in lines if _SPREADSHEET_ROW.match(line)]

@@ -15,9 +15,9 @@ _SPELLINGS = str.maketrans(
 )
 
 
-def numbered_lines(path: Path) -> list[tuple[int, str]]:
-    """The lines of a UTF-8 file that are not blank, stripped, each with its number."""
-    lines = [line.strip() for line in read_lines(path)]
+def numbered_lines(path: Path, encoding: str = "utf-8-sig") -> list[tuple[int, str]]:
+    """The lines of a file that are not blank, stripped, each with its number."""
+    lines = [line.strip() for line in read_lines(path, encoding=encoding)]
     if any("\0" in line for line in lines):
         raise SublidError(f"{path} holds zero bytes, as UTF-16 does. Save it as UTF-8.")
     return [(number, line) for number, line in enumerate(lines, 1) if line]
