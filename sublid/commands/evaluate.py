@@ -28,9 +28,8 @@ from sublid.features.views import Audio, Views, views_of, whole_item
 from sublid.io.outputs import Output
 from sublid.io.store import load_arrays, save_json
 from sublid.items import Item
-from sublid.languages import matching_labels
 from sublid.models.manifest import MARKS
-from sublid.stages.corpora import read_corpus
+from sublid.stages.corpora import read_corpus, respellings
 
 _OUTPUTS = ("results.json", "scores.tsv", "report.html")
 _HEARD = "the model learnt from it"
@@ -98,12 +97,8 @@ def run(args: argparse.Namespace) -> int:
         )
         warnings = reader_notes(Path(scratch, "corpus"))
     listed = [utterance for utterance in listed if utterance.split == "test"] or listed
-    labels = {
-        name: matching_labels(name, model.languages) for name in {utterance.language for utterance in listed}
-    }
-    listed = [
-        replace(u, language=labels[u.language][0]) if len(labels[u.language]) == 1 else u for u in listed
-    ]
+    labels = respellings({utterance.language for utterance in listed}, model.languages)
+    listed = [replace(u, language=labels.get(u.language, u.language)) for u in listed]
     utterances = [utterance for utterance in listed if utterance.language in model.languages]
     if others := sorted({utterance.language for utterance in listed} - set(model.languages)):
         warnings.append(

@@ -12,6 +12,7 @@ import numpy as np
 from sublid.arrays import Floats, Ints
 from sublid.corpus.ids import digest
 from sublid.corpus.inspection import Inspection
+from sublid.corpus.overlaps import starts_before
 from sublid.corpus.speakers import comparable_name
 from sublid.corpus.utterance import Utterance
 
@@ -62,8 +63,8 @@ class Marks:
         """Whether it has the samples of a training utterance, or shares a stretch of its file with one."""
         start, end, channel = _stretch(utterance)
         return _mark(self.salt, inspection.checksum) in self._known or any(
-            start < other_end
-            and other_start < end
+            starts_before(start, other_end)
+            and starts_before(other_start, end)
             and (channel == other or _ALL_CHANNELS in (channel, other))
             for other_start, other_end, other in self._stretches.get(
                 _mark(self.salt, inspection.file_checksum), ()

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,11 @@ from sublid.io.source import Source
 # Neighbours whose times were rounded to hundredths may overlap by this much.
 _ROUNDING_SECONDS = 0.0101
 _PROBE_BYTES = 1 << 16
+
+
+def starts_before(start: float, end: float) -> bool:
+    """Whether one stretch starts before another ends, by more than rounding explains."""
+    return start < end - _ROUNDING_SECONDS
 
 
 def linked(*labellings: Sequence[Hashable]) -> list[int]:
@@ -55,7 +61,7 @@ def number_recordings(sources: Sequence[Source]) -> list[int]:
     by_size = defaultdict(list)
     for path in paths:
         try:
-            status = Path(path).stat()
+            status = os.stat(path)  # noqa: PTH116
         except (OSError, ValueError):
             continue
         # Some network file systems give every file the inode 0.
@@ -64,7 +70,7 @@ def number_recordings(sources: Sequence[Source]) -> list[int]:
     for size, alike in by_size.items():
         if size and len(alike) > 1 and not parted.isdisjoint(alike):
             files.update(_contents(alike, size))
-    return linked([files.get(source.path) or Path(source.path) for source in sources])
+    return linked([files.get(source.path) or os.path.normpath(source.path) for source in sources])
 
 
 def _contents(paths: Sequence[str], size: int) -> Iterator[tuple[str, bytes]]:
@@ -88,7 +94,7 @@ def overlapping_pairs(sources: Sequence[Source], recordings: Sequence[int]) -> I
     by_recording = defaultdict(list)
     for at, recording in enumerate(recordings):
         by_recording[recording].append(at)
-    for own in by_recording.values():
+    for own in (own for own in by_recording.values() if len(own) > 1):
         own.sort(key=lambda at: sources[at].start)
         for channel in {sources[at].channel for at in own}:
             furthest, reach = -1, -math.inf
@@ -96,7 +102,7 @@ def overlapping_pairs(sources: Sequence[Source], recordings: Sequence[int]) -> I
                 source = sources[at]
                 if source.channel in (None, channel):
                     end = math.inf if source.end is None else source.end
-                    if source.start < reach - _ROUNDING_SECONDS:
+                    if starts_before(source.start, reach):
                         yield furthest, at
                     if end > reach:
                         furthest, reach = at, end

@@ -11,15 +11,15 @@ from sublid.layout import RECIPE_ROOT
 
 
 def respellings(languages: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
-    """The label of each language that is one of `labels` in another spelling."""
+    """The label of each language that is one of `labels`, and only one, in another spelling."""
     found = {
         name: matching_labels(name, labels) for name in sorted(languages) if labels and name not in labels
     }
-    return {name: own[0] for name, own in found.items() if own}
+    return {name: own[0] for name, own in found.items() if len(own) == 1}
 
 
 def read_corpus(corpus: str, settings: Settings, languages: Sequence[str], folder: Path) -> list[Utterance]:
-    """Runs the readers in `local/`, which leave their data directory in `folder`."""
+    """Runs the readers in `local/`, which leave their notes and any audio that they make in `folder`."""
     return list_corpus(
         corpus=corpus,
         readers=settings.readers,
