@@ -10,6 +10,7 @@ from typing import BinaryIO, TypeVar
 
 from sublid.errors import SublidError
 from sublid.io.audio import find_audio
+from sublid.io.channels import parse_channel
 from sublid.io.source import RAW_FORMATS
 from sublid.model import Model
 from sublid.models.names import DEFAULT_MODEL, READY_MADE
@@ -40,10 +41,20 @@ def add_job_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _channel(text: str) -> int:
+    try:
+        return parse_channel(text, 0)
+    except SublidError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def add_audio_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
     add = parser.add_argument
     add("inputs", nargs="+" if required else "*", metavar="FILE_OR_FOLDER", help="- is standard input")
-    add("--channel", type=int, metavar="N", help="use only this channel; 0 is the first")
+    about = (
+        "use only this channel: 0, left or A is the first, and 1, right or B the second (tables count from 1)"
+    )
+    add("--channel", type=_channel, metavar="N", help=about)
     add(
         "--track",
         type=int,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sublid.arrays import Floats, Numeric
+from sublid.io.channels import missing_channel
 from sublid.io.damage import Damage
 from sublid.io.mixing import mixed
 from sublid.io.source import AudioError
@@ -36,7 +37,7 @@ def channel_rows(channel: int | None, channels: int) -> slice:
     if channel is None:
         return slice(None)
     if not 0 <= channel < channels:
-        raise AudioError(f"has only {channels} channel(s), and not the one asked for")
+        raise AudioError(missing_channel(channels))
     return slice(channel, channel + 1)
 
 
