@@ -19,6 +19,7 @@ from sublid.config.settings import Settings
 from sublid.corpus.audio_keys import audio_key
 from sublid.corpus.datadir import write_sorted
 from sublid.corpus.ids import digest
+from sublid.io.audio_archives import holding_file
 from sublid.io.ledger import HIDDEN, file_state, files_under
 from sublid.io.outputs import Output
 from sublid.io.source import Source
@@ -114,7 +115,7 @@ class Batch:
         """What a stream or a device gives holds for one run only."""
         if source.command:
             return digest(self._method, Path.cwd(), audio_key(source))
-        is_file = os.path.isfile(source.path)  # noqa: PTH113
+        is_file = os.path.isfile(holding_file(source.path))  # noqa: PTH113
         return digest(self._method, Path(source.path).absolute(), audio_key(source), is_file or self._run)
 
     def _work(self, where: Callable[..., Iterator[None]], identify: Identify, num_jobs: int) -> None:

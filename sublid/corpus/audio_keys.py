@@ -4,6 +4,7 @@ import os
 import re
 
 from sublid.corpus.ids import digest
+from sublid.io.audio_archives import holding_file
 from sublid.io.ledger import file_state
 from sublid.io.source import Source
 
@@ -17,5 +18,5 @@ def audio_key(source: Source) -> str:
         words = re.split(r"""[\s|"'<]+""", source.path)
         files = [source.path, *(file_state(word) for word in words if os.path.isfile(word))]  # noqa: PTH113
     else:
-        files = [*source.path.split(os.sep)[-3:], file_state(source.path)]  # noqa: PTH206
+        files = [*source.path.split(os.sep)[-3:], file_state(holding_file(source.path))]  # noqa: PTH206
     return digest(*files, source.start, source.end, source.channel)

@@ -9,6 +9,7 @@ from typing import TypeVar
 from sublid.corpus.ids import digest
 from sublid.corpus.speakers import comparable_name
 from sublid.corpus.utterance import Utterance
+from sublid.io.audio_archives import holding_file
 from sublid.io.decoders import stated_seconds
 
 Clip = TypeVar("Clip")
@@ -74,6 +75,9 @@ def _seconds(utterance: Utterance) -> float:
 def _most_seconds(utterance: Utterance) -> float:
     """A bound from the file's size, which spares opening the files of a corpus far below the cap."""
     try:
-        return utterance.duration or Path(utterance.audio.path).stat().st_size / _LEAST_BYTES_A_SECOND
+        return (
+            utterance.duration
+            or Path(holding_file(utterance.audio.path)).stat().st_size / _LEAST_BYTES_A_SECOND
+        )
     except (OSError, ValueError):
         return 0.0

@@ -2,11 +2,10 @@
 
 import hashlib
 import math
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -15,6 +14,7 @@ from sublid.arrays import Floats
 from sublid.corpus.ids import digest
 from sublid.corpus.utterance import Utterance
 from sublid.io.audio import AudioError, Source, stream_audio
+from sublid.io.content import source_content
 
 MIN_SECONDS = 0.1
 
@@ -75,10 +75,10 @@ def inspect_audio(utterance: Utterance, allow_pipes: bool = False) -> Inspection
 def _file_checksum(source: Source) -> str:
     if source.command:
         return digest(source.path)
-    with Path(source.path).open("rb") as file:
-        start, size = file.read(_SAMPLED_BYTES), file.seek(0, os.SEEK_END)
-        file.seek(size // 2)
-        return f"{size}-{hashlib.sha256(start + file.read(_SAMPLED_BYTES)).hexdigest()[:32]}"
+    with ExitStack() as stack:
+        content = source_content(source, stack, allow_pipes=False)
+        sampled = content.read(0, _SAMPLED_BYTES) + content.read(content.size // 2, _SAMPLED_BYTES)
+        return f"{content.size}-{hashlib.sha256(sampled).hexdigest()[:32]}"
 
 
 def _frame_totals(samples: Floats) -> list[float]:

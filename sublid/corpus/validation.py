@@ -11,6 +11,7 @@ from sublid.corpus.editing import GAPPED, Tables, keyed_by, read_tables, utt2spk
 from sublid.corpus.ids import in_speaker_order
 from sublid.corpus.inspection import inspect_audio
 from sublid.errors import SublidError
+from sublid.io.audio_archives import holding_file
 from sublid.io.text import read_fields
 
 
@@ -85,7 +86,7 @@ def _audio_problems(folder: Path, decode: bool, allow_pipes: bool) -> Iterator[s
                 yield f"{utterance.id}: {audio.path} {reason}"
         elif decode:
             yield f"{utterance.id}: its audio is a shell command, which runs only with --allow-pipes"
-        elif not audio.command and not Path(audio.path).is_file():
+        elif not audio.command and not Path(holding_file(audio.path)).is_file():
             yield f"{utterance.id}: {audio.path} does not exist"
 
 

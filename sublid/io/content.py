@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
+from sublid.io.audio_archives import entry_bounds, holding_file, split_offset
 from sublid.io.pipe import Pipe
 from sublid.io.source import PIPES_REFUSED, AudioError, Source
 from sublid.io.spool import temporary_room
@@ -85,7 +86,8 @@ def source_content(source: Source, stack: ExitStack, allow_pipes: bool, fifos: b
     """Valid until `stack` closes. `allow_pipes` is about commands; `fifos` admits paths that can be read only once."""
     if source.command and not allow_pipes:
         raise AudioError(PIPES_REFUSED)
-    path = Path(source.path)
+    name, entry = split_offset(source.path)
+    path = Path(name)
     if source.command:
         output = _command_output(source.path)
         stack.callback(output.flush)  # the stack's reference keeps the file, should the cache drop it
@@ -100,12 +102,16 @@ def source_content(source: Source, stack: ExitStack, allow_pipes: bool, fifos: b
         raise AudioError("is not a regular file" + " or a pipe" * fifos)
     descriptor = os.open(path, os.O_RDONLY)
     stack.callback(os.close, descriptor)
-    return Content(
+    whole = Content(
         lambda offset, size: os.pread(descriptor, size, offset),
         status.st_size,
         path,
         _notes(_version(status)),
     )
+    if entry is None:
+        return whole
+    start, end = entry_bounds(whole.read, entry)
+    return whole.part(start, min(end, whole.size))
 
 
 def memory_content(data: bytes | bytearray | memoryview) -> Content:
@@ -145,7 +151,7 @@ def _copied(pipe: Pipe, stack: ExitStack) -> IO[bytes]:
 
 def file_version(source: Source) -> tuple[int, ...]:
     """Changes when the source's file is replaced or written to. A command's output is taken to be constant."""
-    return () if source.command else _version(Path(source.path).stat())
+    return () if source.command else _version(Path(holding_file(source.path)).stat())
 
 
 def _version(status: os.stat_result) -> tuple[int, ...]:
