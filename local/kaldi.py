@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Reads a Kaldi data directory, or a folder of them named train, dev and test.
+"""Reads a Kaldi data directory, or a folder of them named by split, by language, or by one below the other.
 
-It needs wav.scp and utt2lang, and uses segments, utt2spk, text and phones.ctm where they exist.
+It needs wav.scp, and uses utt2lang, segments, utt2spk, text and phones.ctm where they exist.
 """
 
 from collections.abc import Iterator
@@ -10,32 +10,48 @@ from pathlib import Path
 
 from sublid.corpus.datadir import read_data_dir, read_keyed
 from sublid.corpus.phone_labels import with_silence
-from sublid.corpus.reader import NotThisLayout, Request, run_reader
-from sublid.corpus.utterance import Utterance, split_named
+from sublid.corpus.reader import ONE_LANGUAGE, NotThisLayout, Request, run_reader
+from sublid.corpus.trees import CONTAINERS
+from sublid.corpus.utterance import Utterance, split_named, split_within
 from sublid.errors import SublidError
 
+INDEXES = ("wav.scp", "feats.scp")
 
-def is_data_dir(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in ("wav.scp", "feats.scp"))
+
+def is_split(name: str) -> bool:
+    return bool(split_named(name))
 
 
 def read(request: Request) -> Iterator[Utterance]:
-    if is_data_dir(request.corpus):
+    if any((request.corpus / name).is_file() for name in INDEXES):
         yield from read_folder(request.corpus, "", request.default_language)
         return
-    folders = [folder for folder in sorted(request.corpus.glob("*")) if is_data_dir(folder)]
-    if not folders:
-        raise NotThisLayout("wav.scp, in the folder or in its train, dev and test folders")
-    others = ", ".join(folder.name for folder in folders if not split_named(folder.name))
-    if not any(split_named(folder.name) for folder in folders):
-        raise SublidError(
-            f"{request.corpus} holds {others}; give one of them, or name them train, dev and test"
-        )
-    if others:
-        request.notes.append(f"only the data directories train, dev and test are used, not {others}")
-    for folder in folders:
-        if split := split_named(folder.name):
-            yield from read_folder(folder, split, request.default_language)
+    for depth in (1, 2):
+        found = sorted({path.parent for name in INDEXES for path in request.find(name, depth)})
+        if found:
+            break
+    names = {folder: folder.relative_to(request.corpus).parts for folder in found}
+    # Two levels down, one of the two folders names a split.
+    names = {folder: own for folder, own in names.items() if len(own) == 1 or sum(map(is_split, own)) == 1}
+    if not names:
+        raise NotThisLayout("wav.scp, in the folder or in folders named by split or by language")
+    if any(len(own) == 1 and is_split(own[0]) for own in names.values()):
+        if others := ", ".join(own[0] for own in names.values() if not is_split(own[0])):
+            request.notes.append(f"only the data directories train, dev and test are used, not {others}")
+        names = {folder: own for folder, own in names.items() if is_split(own[0])}
+    else:
+        request.note_other_folders(names, "data directories")
+    for folder, own in names.items():
+        split = next(filter(is_split, own), "")
+        label = next((name for name in own if name != split and name not in CONTAINERS), "")
+        language = request.language or label or request.default_language
+        utterances = list(read_folder(folder, split_named(split), language))
+        if not split and (split_within(label) or len({utterance.language for utterance in utterances}) > 1):
+            raise SublidError(
+                f"{request.corpus} holds {', '.join(own[0] for own in names.values())}, and {own[0]} is not one "
+                "language; give one of them, or name them train, dev and test, or name each by its language"
+            )
+        yield from utterances
 
 
 def read_folder(folder: Path, split: str, default_language: str) -> Iterator[Utterance]:
@@ -45,7 +61,9 @@ def read_folder(folder: Path, split: str, default_language: str) -> Iterator[Utt
             "so that it can identify new audio: add a wav.scp"
         )
     if not default_language and not (folder / "utt2lang").is_file():
-        raise SublidError(f"{folder} has no utt2lang; add one, with a line 'utterance language' for each")
+        raise SublidError(
+            f"{folder} has no utt2lang; add one, with a line 'utterance language' for each or, {ONE_LANGUAGE}"
+        )
     utterances = read_data_dir(folder)
     for name in ("utt2spk", "utt2lang"):
         if (folder / name).exists():

@@ -21,6 +21,7 @@ from sublid.io.source import Source
 from sublid.io.text import parse_seconds, read_fields, read_lines
 from sublid.io.transcripts import Span
 
+OPTIONS = {"experiment": "chapter3", "labels": "", **{f"{split}_list": "" for split in SPLITS}}
 # By the first two letters of a language's English name, which start its files' names.
 CODES = {"en": "en", "ge": "de", "hi": "hi", "ja": "ja", "ma": "zh", "sp": "es"}
 OTHER_CODES = {"fa": "fa", "fr": "fr", "ko": "ko", "ta": "ta", "vi": "vi"}
@@ -128,5 +129,4 @@ def read_labels(path: Path) -> tuple[Span, ...]:
 
 
 if __name__ == "__main__":
-    lists = {f"{split}_list": "" for split in SPLITS}
-    run_reader(read, __doc__, options={"experiment": "chapter3", "labels": "", **lists})
+    run_reader(read, __doc__, OPTIONS)

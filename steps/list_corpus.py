@@ -3,6 +3,7 @@
 
 from pathlib import Path
 
+from sublid.corpus.bulk import in_bulk
 from sublid.corpus.datadir import write_data_dir
 from sublid.corpus.listing import reader_notes, watched_paths
 from sublid.io.paths import absolute
@@ -11,9 +12,10 @@ from sublid.workflow.claim import data_folder
 from sublid.workflow.command import run_step
 from sublid.workflow.step import Step
 
-VERSION = 1
+VERSION = 2
 
 
+@in_bulk()
 def main(step: Step) -> None:
     folder, settings = step.output(), step.settings
     corpus = str(absolute(step.options["corpus"])) if "corpus" in step.options else ""
@@ -25,11 +27,11 @@ def main(step: Step) -> None:
     for reader in settings.readers:
         if reader.endswith(".py"):
             step.watch(Path(reader))
-    outside = [utterance for utterance in utterances if not Path(utterance.audio.path).is_relative_to(folder)]
+    outside = [utterance for utterance in utterances if not utterance.audio.path.startswith(f"{folder}/")]
     ours = (step.run.parent, data_folder(step.run).parent) if step.run else (step.out,)
     for each in filter(None, (corpus, *settings.train_corpora.values())):
         for path in watched_paths(each, outside, settings.reader_options, ours):
-            step.watch(path)
+            step.note(f"file:{path}")
     step.say(
         f"{len(utterances)} utterances in {len({utterance.language for utterance in utterances})} languages"
     )

@@ -340,10 +340,12 @@ def test_watched_paths(read, tmp_path):
     write_text(tmp_path / "m.csv", "path,language\n2.wav,en\n")
     utterances = read("manifest", tmp_path / "m.csv")
     expected = {root / name for name in ("", "en", "en/validated.tsv", "es", "es/a", "es/a/1.wav")}
-    assert set(watched_paths(root, utterances, ignore=[root / "exp"])) == expected | {elsewhere}
+    assert set(watched_paths(root, utterances, ignore=[root / "exp"])) == set(
+        map(str, expected | {elsewhere})
+    )
     options = {"phones": "corpus/exp/log", "test_fold": 1}
     assert watched_paths(tmp_path / "m.csv", utterances, options) == [
-        elsewhere,
-        root / "exp/log",
-        tmp_path / "m.csv",
+        str(elsewhere),
+        str(root / "exp/log"),
+        str(tmp_path / "m.csv"),
     ]

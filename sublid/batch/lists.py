@@ -79,7 +79,7 @@ def _text(name: str, path: Path, folders: Sequence[Path]) -> Iterator[Entry]:
     except NoHeader:
         return _plain(name, lines, folders)
     top = (find_file(line.strip(), folders) for line in islice(lines(), table.title_lines + 1))
-    if any(found and found.is_file() for found in top):
+    if any(found and Path(found).is_file() for found in top):
         return _plain(name, lines, folders)
     return _manifest(table, folders[::-1])
 

@@ -5,18 +5,20 @@ Beside Kaldi's own tables there are `utt2split`, `spk2name` (speakers whose name
 """
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from sublid.corpus.bulk import in_bulk
 from sublid.corpus.ids import digest, speaker_ids
 from sublid.corpus.utterance import Utterance, split_named
 from sublid.errors import SublidError
-from sublid.io.paths import absolute
+from sublid.io.audio_archives import holding_file
+from sublid.io.channels import table_channel
+from sublid.io.paths import absolute, absolute_name
 from sublid.io.source import Source
 from sublid.io.text import ANY_BYTES, escape, format_seconds, parse_seconds, read_fields, unescape
 from sublid.io.transcripts import ctm_text, read_ctm
@@ -52,7 +54,7 @@ def fill_keyed(table: MutableMapping[str, str], path: Path, errors: str = "stric
 
 def write_keyed(path: Path, table: Mapping[str, str]) -> None:
     """Writes a Kaldi table with its keys in byte order."""
-    write_sorted(path, sorted(table.items()))
+    write_sorted(path, ((key, table[key]) for key in sorted(table)))
 
 
 def write_sorted(path: Path, entries: Iterable[tuple[str, str]]) -> None:
@@ -64,11 +66,12 @@ def write_sorted(path: Path, entries: Iterable[tuple[str, str]]) -> None:
 def invert_utt2spk(utt2spk: Mapping[str, str]) -> dict[str, str]:
     """The `spk2utt` table."""
     members: dict[str, list[str]] = {}
-    for utterance, speaker in sorted(utt2spk.items()):
-        members.setdefault(speaker, []).append(utterance)
+    for utterance in sorted(utt2spk):
+        members.setdefault(utt2spk[utterance], []).append(utterance)
     return {speaker: " ".join(utterances) for speaker, utterances in members.items()}
 
 
+@in_bulk()
 def write_data_dir(folder: str | Path, utterances: Iterable[Utterance], root: Path | None = None) -> None:
     """Writes the utterances, whose ids (see `with_safe_ids`) are kept.
 
@@ -78,18 +81,16 @@ def write_data_dir(folder: str | Path, utterances: Iterable[Utterance], root: Pa
     folder = absolute(folder)
     folder.mkdir(parents=True, exist_ok=True)
     listed = sorted(utterances, key=lambda utterance: utterance.id)
-    utt2spk = speaker_ids(listed)
+    utt2spk, field = speaker_ids(listed), cache(escape)
     if len(utt2spk) < len(listed) or any(len(key.split()) != 1 for key in utt2spk):
         raise SublidError(f"{folder}: utterance ids must be unique and hold no white space")
     tables = _audio_tables(listed, folder, absolute(root or folder.parent)) | {
         "utt2spk": utt2spk,
         "spk2utt": invert_utt2spk(utt2spk),
         "spk2name": {
-            utt2spk[u.id]: escape(u.speaker)
-            for u in listed
-            if u.speaker and escape(u.speaker) != utt2spk[u.id]
+            utt2spk[u.id]: field(u.speaker) for u in listed if u.speaker and field(u.speaker) != utt2spk[u.id]
         },
-        "utt2lang": {u.id: escape(u.language) for u in listed},
+        "utt2lang": {u.id: field(u.language) for u in listed},
         "utt2split": {u.id: u.split for u in listed},
         "text": {u.id: " ".join(u.text.split()) for u in listed},
         "utt2dur": {u.id: repr(float(u.duration)) for u in listed if u.duration},
@@ -123,7 +124,7 @@ def _audio_tables(utterances: list[Utterance], folder: Path, root: Path) -> dict
 
 def _stored_path(path: str, folder: Path, root: Path) -> str:
     """A name that a line cannot hold, or that would be taken for a pipe, is stored percent-encoded."""
-    path = str(absolute(path))
+    path = absolute_name(path)
     if path.startswith(f"{root}{os.sep}"):
         path = os.path.relpath(path, folder)
     if not path.isprintable() or path.endswith(("|", " ")) or path.startswith((_QUOTED_PATH, " ")):
@@ -131,6 +132,7 @@ def _stored_path(path: str, folder: Path, root: Path) -> str:
     return path
 
 
+@in_bulk()
 def read_data_dir(folder: str | Path) -> list[Utterance]:
     """The utterances in id order. Only `wav.scp` must exist; what other tables lack is left empty."""
     folder = absolute(folder)
@@ -147,7 +149,9 @@ def read_data_dir(folder: str | Path) -> list[Utterance]:
                 *labels(key),
                 text=texts.get(key, ""),
                 phones=phones.get(key, ()),
-                duration=parse_seconds(durations.get(key, "0"), f"{folder / 'utt2dur'}, {key}"),
+                duration=parse_seconds(durations[key], f"{folder}/utt2dur, {key}")
+                if key in durations
+                else 0.0,
             )
         )
     return utterances
@@ -191,11 +195,10 @@ def stream_sources(folder: Path, read: Callable[[Path], Mapping[str, str]]) -> I
         location, number = locations[key], channels.get(key)
         if not location:
             raise SublidError(f"{folder / 'wav.scp'}: {key} has no audio; a line is 'id path'")
-        if number is not None and not re.fullmatch(r"[1-9]\d?", number):
-            raise SublidError(f"{folder / 'reco2channel'}: the channel of {key} must be a number from 1")
+        channel = table_channel(number, f"{folder / 'reco2channel'}, {key}") if number else None
         command = location.endswith("|")
         path = location if command else _located(location, folder)
-        return Source(path, channel=int(number) - 1 if number else None, command=command)
+        return Source(path, channel=channel, command=command)
 
     segmented = (folder / "segments").exists()
     for key in locations:
@@ -205,7 +208,7 @@ def stream_sources(folder: Path, read: Callable[[Path], Mapping[str, str]]) -> I
     for key, value in read(folder / "segments").items():
         fields = value.split()
         named = {name: recording(name) for name in fields[:1] if name in locations}
-        yield key, parse_segment(fields, named, f"{folder / 'segments'}, {key}")
+        yield key, parse_segment(fields, named, f"{folder}/segments, {key}")
 
 
 def relocated(location: str, folder: Path, new_folder: Path) -> str:
@@ -222,10 +225,14 @@ def _located(location: str, folder: Path) -> str:
     if location.startswith("/"):
         return location
     beside = Path(os.path.normpath(folder / location))
-    if beside.exists():
+    if _exists(beside):
         return str(beside)
     elsewhere = (base / location for base in (*folder.parents[:3], Path.cwd()))
-    return str(next((absolute(path) for path in elsewhere if path.exists()), beside))
+    return str(next((absolute(path) for path in elsewhere if _exists(path)), beside))
+
+
+def _exists(audio: Path) -> bool:
+    return Path(holding_file(str(audio))).exists()
 
 
 def parse_segment(fields: list[str], recordings: Mapping[str, Source], where: str) -> Source:

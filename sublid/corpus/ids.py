@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from sublid.corpus.utterance import Utterance
 
@@ -25,6 +24,12 @@ def digest(*parts: object) -> str:
 def _slug(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return re.sub(r"[^A-Za-z0-9]+", "_", plain).strip("_") or "x"
+
+
+def _stem(key: str) -> str:
+    name = key.rstrip("/").rpartition("/")[2]
+    stem, _, extension = name.rpartition(".")
+    return stem if stem and extension else name
 
 
 def speaker_id(speaker: str) -> str:
@@ -68,7 +73,7 @@ def with_safe_ids(utterances: Sequence[Utterance]) -> list[Utterance]:
         seen[utterance.language, utterance.id] += 1
         count = seen[utterance.language, utterance.id]
         key = f"{utterance.id}#{count}" if count > 1 else utterance.id
-        name = _slug(PurePosixPath(key).stem)[-32:].lstrip("_")
+        name = _slug(_stem(key))[-32:].lstrip("_")
         renamed.append(
             _prefixed(utterance, f"{name}_{digest(key, utterance.language, utterance.speaker)[:12]}")
         )

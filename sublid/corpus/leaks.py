@@ -33,6 +33,32 @@ def check_apart(utterances: Sequence[Utterance], excused: Collection[str] = ()) 
             )
 
 
+def without_leaks(utterances: Sequence[Utterance], notes: list[str]) -> list[Utterance]:
+    """For a published corpus, which its user cannot mend: a speaker stays only in the most held-out split.
+
+    A row without a split trains if its language has a test set. Otherwise it follows its speaker later.
+    """
+    held_out = {
+        comparable_name(u.speaker): split
+        for split in ("dev", "test")
+        for u in utterances
+        if u.split == split and u.speaker
+    }
+    tested = {utterance.language for utterance in utterances if utterance.split == "test"}
+    kept, speakers = [], set()
+    for u in utterances:
+        if (u.split or u.language in tested) and held_out.get(comparable_name(u.speaker), u.split) != u.split:
+            speakers.add(u.speaker)
+        else:
+            kept.append(u)
+    if speakers:
+        notes.append(
+            f"{len(utterances) - len(kept)} recording(s) are left out so that no speaker is in two splits: "
+            f"{len(speakers)} speaker(s), such as {min(speakers)}, stay only in the corpus's test or dev set"
+        )
+    return kept
+
+
 def shared_speakers(utterances: Sequence[Utterance]) -> list[str]:
     """The comparable names of the speakers who are in more than one split."""
     return sorted({comparable_name(one.speaker) for one, _ in _speaker_clashes(utterances)})

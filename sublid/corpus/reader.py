@@ -3,10 +3,12 @@
 import argparse
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
+from sublid.corpus.bulk import in_bulk
 from sublid.corpus.caps import capped
 from sublid.corpus.datadir import write_data_dir
 from sublid.corpus.ids import with_safe_ids
@@ -15,9 +17,11 @@ from sublid.errors import SublidError, reported
 from sublid.io.folders import walk_folders
 from sublid.io.outputs import replacing
 from sublid.io.paths import absolute
+from sublid.languages import matching_labels
 
 NOT_THIS_LAYOUT = 3
 NOTES = "notes.txt"
+ONE_LANGUAGE = "if all of it is one language, say which with --set reader_options.language=CODE"
 
 
 class NotThisLayout(SublidError):
@@ -28,7 +32,8 @@ class NotThisLayout(SublidError):
 class Request:
     """What a reader is asked for. It may ignore `languages` and the caps, which are applied after it.
 
-    `default_language` labels a corpus that does not name its language.
+    `default_language` labels a corpus that does not name its language. `language` is set, and is the
+    default too, when the user says that the whole corpus is in one language.
     Whatever a reader appends to `notes` ends up among the results' warnings.
     """
 
@@ -40,22 +45,55 @@ class Request:
     max_hours: float = 0.0
     max_clips: int = 0
     default_language: str = ""
+    language: str = ""
     notes: list[str] = field(default_factory=list)
+    _walked: list[Path] = field(default_factory=list, repr=False)  # shared by the readers that are tried
 
     def wants(self, language: str) -> bool:
-        return not self.languages or _composed(language) in self.languages
+        return not self.languages or _composed(self.language or language) in self.languages
+
+    def label(self, language: str) -> str:
+        """The spelling that was asked for, such as `es`, of a language that a publisher calls `es_419`."""
+        asked = matching_labels(language, self.languages) if self.languages else []
+        return asked[0] if len(asked) == 1 else language
+
+    def wanted(self, parts: Sequence[Path], language_of: Callable[[Path], str]) -> list[Path]:
+        """Those of a corpus's parts, each in one language, that are worth reading."""
+        if wanted := [part for part in parts if self.wants(language_of(part))]:
+            return wanted
+        present = ", ".join(dict.fromkeys(self.language or language_of(part) for part in parts))
+        raise SublidError(f"{self.corpus} has none of {', '.join(self.languages)}; it has {present}")
+
+    def find(self, pattern: str, depth: int) -> list[Path]:
+        """What matches in the corpus folder, or up to `depth` folders below it, and is not hidden."""
+        found = (path for level in range(depth + 1) for path in self.corpus.glob("*/" * level + pattern))
+        inside = len(self.corpus.parts)
+        return sorted(
+            path
+            for path in found
+            if not any(part.startswith((".", "__MACOSX")) for part in path.parts[inside:])
+        )
+
+    def note_other_folders(self, recognised: Iterable[Path], name: str) -> None:
+        """Names the folders that lie beside the `recognised` ones, lest a language be lost unseen."""
+        used = {path.relative_to(self.corpus).parts[:1] for path in recognised}
+        others = [path.name for path in self.find("*", 0) if path.is_dir() and (path.name,) not in used]
+        if others and () not in used:
+            self.notes.append(
+                f"these folders are not laid out as {name}, and are not used: {', '.join(others)}"
+            )
 
     def files(self) -> list[Path]:
         """Every file under the corpus folder that is not hidden."""
-        folders = walk_folders(self.corpus) if self.corpus.is_dir() else ()
-        return [path for _, files in folders for path in files]
+        if not self._walked and self.corpus.is_dir():
+            self._walked.extend(path for _, files in walk_folders(self.corpus) for path in files)
+        return list(self._walked)
 
 
-def run_reader(
-    read: Callable[[Request], Iterable[Utterance]],
-    description: str | None,
-    options: Mapping[str, str] | None = None,
-) -> None:
+Read = Callable[[Request], Iterable[Utterance]]
+
+
+def run_reader(read: Read, description: str | None, options: Mapping[str, str] | None = None) -> None:
     """Parses the command line, calls `read` and writes one Kaldi data directory.
 
     `read` gives each utterance any id that is unique in its language and stays the same from run to
@@ -64,23 +102,49 @@ def run_reader(
     defaults = dict(options or {})
     request = _parse_arguments(description, defaults)
     with reported(), replacing(request.out_dir, "name another OUT_DIR", folder=True) as partial:
-        request = replace(request, out_dir=partial)
         try:
-            found = list(read(request))
+            utterances = apply_reader(
+                read, Path(sys.argv[0]).name, defaults, replace(request, out_dir=partial)
+            )
         except NotThisLayout as error:
             print(error, file=sys.stderr)
             sys.exit(NOT_THIS_LAYOUT)
-        if unknown := sorted(request.options.keys() - defaults.keys()):
-            known = ", ".join(defaults) or "none"
-            raise SublidError(f"{Path(sys.argv[0]).name} has no option {unknown[0]!r}; it has: {known}")
-        utterances = capped(_selected(found, request), request.max_hours, request.max_clips, request.seed)
-        write_data_dir(request.out_dir, utterances, root=request.out_dir)
-        notes = "".join(f"{' '.join(note.split())}\n" for note in request.notes)
-        (request.out_dir / NOTES).write_text(notes, encoding="utf-8", errors="backslashreplace")
+        write_data_dir(partial, utterances, root=partial)
+
+
+@in_bulk()
+def apply_reader(read: Read, name: str, defaults: Mapping[str, str], request: Request) -> list[Utterance]:
+    """The wanted utterances within the caps. The reader's notes go to a file in `request.out_dir`.
+
+    Every reader takes the option `language`. One that lists it among its `defaults` gives it its own meaning.
+    """
+    language = "" if "language" in defaults else request.options.get("language", "")
+    request = replace(
+        request,
+        languages=tuple(map(_composed, request.languages)),
+        options={**defaults, **request.options},
+        default_language=language or request.default_language,
+        language=language,
+        notes=[],
+    )
+    found = list(read(request))
+    known = dict.fromkeys([*defaults, "language"])
+    if unknown := sorted(request.options.keys() - known.keys()):
+        raise SublidError(f"{name} has no option {unknown[0]!r}; it has: {', '.join(known)}")
+    if language and len(named := sorted({utterance.language for utterance in found})) > 1:
+        raise SublidError(
+            f"the option language says that all of {request.corpus} is {language}, but it names "
+            f"{', '.join(named)}; drop the option, or give one language's part of the corpus"
+        )
+    utterances = capped(_selected(found, request), request.max_hours, request.max_clips, request.seed)
+    notes = "".join(f"{' '.join(note.split())}\n" for note in request.notes)
+    request.out_dir.mkdir(parents=True, exist_ok=True)
+    (request.out_dir / NOTES).write_text(notes, encoding="utf-8", errors="backslashreplace")
+    return utterances
 
 
 def _parse_arguments(description: str | None, defaults: dict[str, str]) -> Request:
-    known = ", ".join(f"{key}={value}" for key, value in defaults.items()) or "none"
+    known = ", ".join(f"{key}={value}" for key, value in ({"language": ""} | defaults).items())
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     add("--languages", nargs="*", action="extend", default=[], metavar="LANGUAGE", help="keep only these")
@@ -102,8 +166,8 @@ def _parse_arguments(description: str | None, defaults: dict[str, str]) -> Reque
     return Request(
         corpus=absolute(args.paths[0]),
         out_dir=absolute(args.paths[1]),
-        languages=tuple(map(_composed, args.languages)),
-        options=defaults | dict(option.split("=", 1) for option in args.option),
+        languages=tuple(args.languages),
+        options=dict(option.split("=", 1) for option in args.option),
         seed=args.seed,
         max_hours=args.max_hours,
         max_clips=args.max_clips,
@@ -115,9 +179,12 @@ def _selected(found: list[Utterance], request: Request) -> list[Utterance]:
     """The wanted languages' utterances, under safe ids. A repeated entry is kept, for screening to report."""
     utterances = []
     for utterance in found:
-        language, speaker, key = _composed(utterance.language), _composed(utterance.speaker), utterance.id
+        language, speaker = _composed(request.language or utterance.language), _composed(utterance.speaker)
         if request.wants(language):
-            utterances.append(replace(utterance, id=key, language=language, speaker=speaker))
+            is_same = language == utterance.language and speaker == utterance.speaker
+            utterances.append(
+                utterance if is_same else replace(utterance, language=language, speaker=speaker)
+            )
     if not utterances:
         wanted = f" in {', '.join(request.languages)}" if request.languages else ""
         others = f"; it has {', '.join(sorted({u.language for u in found}))}" if found else ""
@@ -125,6 +192,7 @@ def _selected(found: list[Utterance], request: Request) -> list[Utterance]:
     return with_safe_ids(utterances)
 
 
+@lru_cache(maxsize=1 << 16)
 def _composed(label: str) -> str:
     """Valid text, with one spelling for the accents that macOS stores decomposed."""
     text = label.encode(errors="surrogateescape").decode(errors="backslashreplace")

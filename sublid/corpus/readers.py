@@ -1,15 +1,16 @@
 """The one list of the shipped readers, in the order in which they are tried on a corpus of unknown layout."""
 
-READERS = (
+_GENERAL = (
     "manifest",
     "kaldi",
     "commonvoice",
-    "ildb",
-    "ogi_ts",
-    "timit",
-    "wsj",
-    "albayzin",
-    "openslr",
-    "folders",
+    "spontaneous",
+    "fleurs",
+    "mls",
+    "voxlingua",
+    "lhotse",
+    "nemo",
+    "audiofolder",
 )
-GENERAL_READERS = (*READERS[:3], READERS[-1])
+READERS = (*_GENERAL, "ildb", "ogi_ts", "timit", "wsj", "albayzin", "openslr", "folders")
+GENERAL_READERS = (*_GENERAL, "folders")

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from sublid.corpus.bulk import in_bulk
 from sublid.corpus.inspection import Inspection
 from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
@@ -13,6 +14,7 @@ _KEEP_FIRST = {"test": 0, "dev": 1, "train": 2, "": 3}
 _EXAMPLES = 20
 
 
+@in_bulk()
 def screen(
     utterances: Sequence[Utterance], inspections: Mapping[str, Inspection]
 ) -> tuple[list[Utterance], list[tuple[Utterance, str]]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from sublid.corpus.bulk import in_bulk
 from sublid.corpus.ids import digest
 from sublid.corpus.leaks import check_apart
 from sublid.corpus.overlaps import linked, number_recordings, number_stretches
@@ -35,6 +36,7 @@ class _Identity(NamedTuple):
         return _KINDS[kind], names[kind]
 
 
+@in_bulk()
 def split_by_speaker(
     utterances: Sequence[Utterance],
     dev_share: float,
@@ -60,7 +62,7 @@ def split_by_speaker(
     followed = _follow_placed(identities, splits)
     followers = Counter(u.language for u, old, new in zip(utterances, splits, followed) if old != new)
     splits = followed
-    check_apart([replace(utterance, split=split) for utterance, split in zip(utterances, splits)])
+    check_apart([replace(utterance, split=split) for utterance, split in zip(utterances, splits) if split])
     held_out = {
         u.language for u, split in zip(utterances, splits) if not split and "train" in given[u.language]
     }

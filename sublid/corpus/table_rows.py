@@ -8,7 +8,8 @@ from unicodedata import normalize
 
 from sublid.corpus.table_times import Row
 from sublid.errors import SublidError
-from sublid.io.paths import absolute
+from sublid.io.channels import table_channel
+from sublid.io.paths import absolute_name
 from sublid.io.source import Source
 from sublid.io.text import ANY_BYTES
 
@@ -26,6 +27,7 @@ ID_COLUMNS = (
     "id",
     "utterance",
 )
+_CONTROL = re.compile(r"[\0-\x1f]")
 
 
 def check_cells(row: Row, where: str, required: Sequence[str], optional: Sequence[str] = ()) -> None:
@@ -33,7 +35,7 @@ def check_cells(row: Row, where: str, required: Sequence[str], optional: Sequenc
         if not row[column]:
             raise SublidError(f"{where}: the {column} is empty; fill it in or remove the row")
     for column in (*required, *optional):
-        if re.search(r"[\0-\x1f]", row.get(column, "")):
+        if _CONTROL.search(row.get(column, "")):
             raise SublidError(f"{where}: the {column} {row[column]!r} holds a control character; remove it")
 
 
@@ -42,21 +44,31 @@ def can_be_id(cell: str, column: str) -> bool:
     return not re.search(r"[\0-\x20]" if column == "utterance" else r"[\0-\x1f]", cell)
 
 
-def find_file(name: str, folders: Iterable[Path]) -> Path | None:
+def find_file(name: str, folders: Iterable[Path]) -> str | None:
     """The file in the first folder that has it. Its name may have Windows's separators, or macOS's accents."""
     slashed = name.replace("\\", "/")
     spellings = dict.fromkeys([name, slashed, normalize("NFC", slashed), normalize("NFD", slashed)])
-    paths = (folder / os.fsdecode(each.encode(errors=ANY_BYTES)) for folder in folders for each in spellings)
-    return next(filter(os.path.exists, paths), None)
+    for folder in folders:
+        for spelling in spellings:
+            path = _joined(folder, os.fsdecode(spelling.encode(errors=ANY_BYTES)))
+            if os.path.exists(path):  # noqa: PTH110
+                return path
+    return None
+
+
+def _joined(folder: Path, name: str) -> str:
+    return name if name.startswith("/") else f"{folder}/{name}".replace("//", "/", 1)
+
+
+def locate(name: str, folders: Sequence[Path]) -> str:
+    """The whole path of a file, which is taken to be in the first folder if none has it."""
+    return absolute_name(find_file(name, folders) or _joined(folders[0], name.replace("\\", "/")))
 
 
 def source_of(row: Row, folders: Sequence[Path], where: str) -> Source:
-    """The row's whole file, which is taken to be in the first folder if none has it."""
-    path = find_file(row["path"], folders) or folders[0] / row["path"].replace("\\", "/")
-    channel = whole(row.get("channel", ""))
-    if not re.fullmatch(r"([1-9]\d?)?", channel):
-        raise SublidError(f"{where}: the channel {channel!r} is not a number from 1")
-    return Source(str(absolute(path)), channel=int(channel) - 1 if channel else None)
+    """The row's whole file."""
+    channel = table_channel(whole(row["channel"]), where) if "channel" in row else None
+    return Source(locate(row["path"], folders), channel=channel)
 
 
 def whole(cell: str) -> str:

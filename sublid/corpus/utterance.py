@@ -1,5 +1,6 @@
 """One labelled piece of speech."""
 
+import re
 from dataclasses import dataclass
 
 from sublid.io.source import Source
@@ -25,7 +26,13 @@ def split_named(name: str) -> str:
     return _SPLIT_NAMES.get(name.lower(), "")
 
 
-@dataclass(frozen=True)
+def split_within(name: str) -> str:
+    """The one split that a word in a name such as cuts_train-100.jsonl stands for, or ""."""
+    splits = set(map(split_named, re.split(r"[^A-Za-z]+", name))) - {""}
+    return splits.pop() if len(splits) == 1 else ""
+
+
+@dataclass(frozen=True, slots=True)
 class Utterance:
     """An empty `speaker` is unknown, an empty `split` is not decided, and a `duration` of 0 is not measured.
 

@@ -30,17 +30,24 @@ def walk_folders(
     if any(visited.is_relative_to(real) for visited in above):
         return
     with os.scandir(folder) as listing:
-        names = sorted(entry.name for entry in listing if not entry.name.startswith("."))
-    folders = {name for name in names if os.path.isdir(folder / name)}  # noqa: PTH112
+        entries = {entry.name: entry for entry in listing if not entry.name.startswith(".")}
+    names = sorted(entries)
+    folders = {name for name, entry in entries.items() if _is_folder(entry)}
     yield folder, [folder / name for name in names if name not in folders]
     for name in sorted(folders - {"__MACOSX", "lost+found"}):
         if not skip(folder / name):
             yield from walk_folders(folder / name, skip, (*above, real))
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """Only a link costs a call to the file system."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+
+
 def find_audio(folder: str | Path) -> list[Path]:
     """The files under a folder that are audio or video by their extension or by their content, sorted."""
-    return sorted(path for _, files in walk_folders(Path(folder)) for path in files if _is_audio(path))
+    found = (path for _, files in walk_folders(Path(folder)) for path in files if _is_audio(path))
+    return sorted(found, key=lambda path: path.parts)
 
 
 def _is_audio(path: Path) -> bool:

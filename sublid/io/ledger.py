@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -55,7 +56,7 @@ def checksum(path: Path) -> str:
 
 def file_state(path: Path | str) -> str:
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116
     except (OSError, ValueError):
         return MISSING
     return f"{status.st_size}@{status.st_mtime_ns}"

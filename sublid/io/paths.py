@@ -14,6 +14,12 @@ def absolute(path: str | Path) -> Path:
     return Path(*path.parts[:last]).resolve().joinpath(*path.parts[last:])
 
 
+def absolute_name(path: str) -> str:
+    """`absolute` as text. A corpus has millions of paths, and most need no parsing."""
+    is_plain = path.startswith("/") and "/." not in path and "//" not in path and not path.endswith("/")
+    return path if is_plain else str(absolute(path))
+
+
 def follow(folder: Path, relative: str) -> Path:
     """Undoes `os.path.relpath(path, folder)`."""
     return Path(os.path.normpath(folder / relative))

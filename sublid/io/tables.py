@@ -114,14 +114,19 @@ def read_table(
     return list(Table(path, lambda: iter(lines), required, synonyms))
 
 
+def column_names(cells: Iterable[str], synonyms: Mapping[str, str]) -> list[str]:
+    """A header's cells in one spelling. A synonym stands for its proper name unless that is there too."""
+    names = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in cells]
+    return [name if synonyms.get(name) in names else synonyms.get(name, name) for name in names]
+
+
 def _find_header(
     path: Path | str, lines: Iterable[str], required: Sequence[str], synonyms: Mapping[str, str]
 ) -> tuple[int, str, list[str]]:
     for at, line in enumerate(islice(lines, _MAX_TITLE_LINES)):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            names = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in cells]
-            header = [name if synonyms.get(name) in names else synonyms.get(name, name) for name in names]
+            header = column_names(cells, synonyms)
             if set(required) <= set(header) and (len(header) > 1 or not set(line) & set(_DELIMITERS)):
                 return at, delimiter, header
     raise NoHeader(f"{path} needs a header line with the columns {' and '.join(required)}")
@@ -145,6 +150,21 @@ def stream_columns(path: Path, columns: Sequence[str]) -> Iterator[list[str]]:
             raise SublidError(
                 f"{path}, line {number}: only {len(cells)} of {len(header)} columns; is it cut?"
             )
+
+
+def read_index(path: Path, form: str, width: int = 2) -> Iterator[list[str]]:
+    """The rows of a TSV without a header. Each has `width` cells or more, which `form` describes."""
+    for number, line in enumerate(read_lines(path), 1):
+        cells = [cell.strip() for cell in line.split("\t")]
+        if any(cells[1:]) or (cells[0] and not line.startswith("#")):
+            if len(cells) < width:
+                raise SublidError(f"{path}, line {number}: a line has {form}, with tabs between them")
+            # A spreadsheet that quotes a name quotes every text.
+            is_quoted = any(re.fullmatch(r'"[\w.-]+"', cell) for cell in cells[: width - 1])
+            yield [
+                cell[1:-1].replace('""', '"') if is_quoted and cell.startswith('"') else _unquoted(cell)
+                for cell in cells
+            ]
 
 
 def _unquoted(cell: str) -> str:
