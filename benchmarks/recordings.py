@@ -21,9 +21,10 @@ from benchmarks.made_recordings import at_level, samples_of, speech_in
 from benchmarks.sounds import HOLD_MUSIC, RATE, TESTED_MUSIC, TESTED_SOUNDS, excerpts, files_of, noise
 from benchmarks.voice_examples import untested_speech
 from benchmarks.window_outputs import Clip
-from sublid.arrays import Floats
+from sublid.arrays import Bools, Floats
 from sublid.encoder.network import open_session
 from sublid.errors import reported
+from sublid.features.runs import long_runs, runs_of
 from sublid.features.speech import FRAME_RATE, detect_speech
 from sublid.model import Model
 from sublid.systems.windows import LEAST_SPEECH
@@ -60,20 +61,21 @@ def share(hits: list[bool]) -> str:
     return f"{sum(hits)} of {len(hits)} ({100 * np.mean(hits):.1f}%)"
 
 
-def silero_seconds(path: Path) -> Callable[[Floats], float]:
-    """Its seconds above 0.5, in runs of at least its default 0.25 s, which end below 0.35."""
+def silero_flags(path: Path) -> Callable[[Floats], Bools]:
+    """Every 10 ms: its runs that start at 0.5, end below 0.35 and last its default 0.25 s or more."""
     session, state = open_session(path), np.zeros((1, 1, 128), np.float32)
 
-    def seconds(samples: Floats) -> float:
+    def flags(samples: Floats) -> Bools:
         padded = np.pad(samples, (64, -len(samples) % 512))
         frames = np.lib.stride_tricks.sliding_window_view(padded, 576)[::512].copy()
-        total = run = 0
-        for posterior in (*session.run(None, {"input": frames, "h": state, "c": state})[0], 0):
-            speech = posterior >= (0.35 if run else 0.5)
-            total, run = total + run * (not speech and run >= 8), (run + 1) * speech
-        return total * 512 / RATE
+        posteriors = session.run(None, {"input": frames, "h": state, "c": state})[0]
+        speech = np.zeros(len(frames), bool)
+        for first, end in runs_of(posteriors >= 0.35):
+            start = first + int(np.argmax(posteriors[first:end] >= 0.5))
+            speech[start:end] = posteriors[start] >= 0.5 and end - start >= 8
+        return speech[np.arange(len(samples) * FRAME_RATE // RATE) * RATE // FRAME_RATE // 512]
 
-    return seconds
+    return flags
 
 
 def sounds(bench: Bench) -> Iterator[str]:
@@ -93,7 +95,8 @@ def sounds(bench: Bench) -> Iterator[str]:
     detectors = {"sublid": lambda samples: bench.model.identify(samples, RATE).speech_seconds}
     detectors["its network alone"] = lambda samples: detect_speech(samples, RATE).sum() / FRAME_RATE
     if bench.silero:
-        detectors["Silero"] = silero_seconds(bench.silero)
+        silero = silero_flags(bench.silero)
+        detectors["Silero"] = lambda samples: silero(samples).sum() / FRAME_RATE
     for name, clips in sets.items():
         cells = (
             f"{who} {share([hear(clip) >= LEAST_SPEECH for clip in clips])}"
@@ -167,10 +170,13 @@ def timeline(bench: Bench) -> Iterator[str]:
             found[round(FRAME_RATE * span.start) : round(FRAME_RATE * span.end)] = (
                 span.language or made.UNKNOWN
             )
-        hits.append(np.column_stack([truth, found]))
-    truth, found = np.concatenate(hits).T
+        paused = long_runs(~silero_flags(bench.silero)(samples), 50) if bench.silero else truth != truth
+        hits.append(np.column_stack([truth, found, paused & (truth != made.MUSIC)]))
+    truth, found, paused = np.concatenate(hits).T
     kinds = {"all the time": truth == truth} | {kind: truth == kind for kind in (made.MUSIC, made.UNKNOWN)}
     kinds["known languages"] = ~(kinds[made.MUSIC] | kinds[made.UNKNOWN])
+    if bench.silero:
+        kinds["leaving out the turns' own pauses of over 1 s, by Silero"] = ~paused.astype(bool)
     cells = (f"{kind} {100 * np.mean(truth[own] == found[own]):.1f}%" for kind, own in kinds.items())
     yield f"timeline right, over {len(truth) / FRAME_RATE / 60:.0f} minutes: {', '.join(cells)}"
 

@@ -53,11 +53,8 @@ class Demuxer:
         import av
 
         options |= {"format_whitelist": format_name or _probed_formats(), "protocol_whitelist": "none"}
-        # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
-        old = int(av.__version__.partition(".")[0]) < 19
-        tags: dict[str, Any] = {"metadata_errors": "ignore"} if old else {}
         try:
-            self.container: Any = av.open(file, "r", format_name, container_options=options, **tags)
+            self.container: Any = av.open(file, "r", format_name, container_options=options)
         except (av.FFmpegError, OSError):
             raise AudioError(NOT_AUDIO) from None
         try:
