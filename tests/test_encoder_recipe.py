@@ -48,7 +48,7 @@ def work(tmp_path_factory):
         "num_gaussians=1",
         "report=true",
     ]
-    sets += ["systems=pswr-a,auto"]
+    sets += ["systems=pswr-a,swrlm,linear-units,auto"]
     run(work, "--recipe=folders", f"--corpus={work / 'corpus'}", sets=sets)
     return work
 
@@ -119,7 +119,7 @@ def test_the_larger_network_hears_only_unsure_windows_and_each_once(work, monkey
 
 def test_the_default_builds_one_inventory_for_an_encoder_and_the_thesiss_systems_for_mfccs():
     plans = [Plan(Settings(frontend=kind), ["a", "b", "c"], []) for kind in ("encoder", "mfcc")]
-    assert plans[0].system_names == ["linear-units", "linear-encoder", "fusion"]
+    assert plans[0].system_names == ["swrlm", "linear-encoder", "fusion"]
     assert [len(plan.subword_tokenizers) for plan in plans] == [1, 4]
 
 

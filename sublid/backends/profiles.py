@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sublid.arrays import Floats, Ints
+from sublid.arrays import Bools, Floats, Ints
 from sublid.backends.calibration import balanced_weights
 
 _WEIGHTS = (1.5, 0.75, 0.0)
@@ -64,12 +64,22 @@ def _leant(scores: Floats, agreement: Floats, seconds: Floats, weight: float) ->
 
 
 def fit_leaning(
-    log_posteriors: Floats, labels: Ints, folds: Ints, seconds: Floats, held_out_scores: Floats
+    log_posteriors: Floats,
+    labels: Ints,
+    folds: Ints,
+    seconds: Floats,
+    held_out_scores: Floats,
+    unchanged: Bools,
 ) -> tuple[Leaning, Floats]:
-    """Takes the largest weight that costs the training corpus little. Also gives the cross-validated scores."""
+    """Takes the largest weight that costs the `unchanged` training speech little.
+
+    Also gives the cross-validated scores.
+    """
     posteriors, num_languages = np.exp(log_posteriors), held_out_scores.shape[1]
     agreement = held_out_matches(_agreement, posteriors, labels, folds, seconds, num_languages)
     scores = [_leant(held_out_scores, agreement, seconds, weight) for weight in _WEIGHTS]
-    accuracies = [balanced_weights(labels) @ (each.argmax(axis=1) == labels) for each in scores]
+    accuracies = [
+        balanced_weights(labels[unchanged]) @ (each.argmax(axis=1) == labels)[unchanged] for each in scores
+    ]
     chosen = int(np.argmax(np.array(accuracies) >= accuracies[-1] - _MOST_LOSS))
     return Leaning(profiles_of(posteriors, labels, seconds, num_languages), _WEIGHTS[chosen]), scores[chosen]

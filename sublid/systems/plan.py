@@ -114,7 +114,7 @@ class Plan:
         if stem == AUTO and self.labels:
             return ("extended",)
         if stem == AUTO and FRONTENDS[self._settings.frontend].embeds:
-            return ("linear-units", "linear-encoder")
+            return ("swrlm", "linear-encoder")
         if stem == AUTO:
             subword = GROUPS["subword"] if len(self.languages) <= MOST_TOKENIZERS else ("swrlm",)
             return (*subword, "linear-units")

@@ -51,8 +51,8 @@ class Head:
         own = np.concatenate(
             [vectors[chunk][:, -num_labels:].astype(np.float32) for chunk in chunks(len(vectors))]
         )
-        facts = own, rows.labels, rows.folds, rows.seconds, scores
-        novelty, (leaning, leant) = fit_novelty(*facts, rows.unchanged), fit_leaning(*facts)
+        facts = own, rows.labels, rows.folds, rows.seconds, scores, rows.unchanged
+        novelty, (leaning, leant) = fit_novelty(*facts), fit_leaning(*facts)
         save_arrays(training.path(self._file("novelty")), novelty)
         save_arrays(training.path(self._file("leaning")), leaning)
         return _judged(novelty, own, scores, leant, rows.seconds)
