@@ -1,6 +1,7 @@
 """The peers on a task's five folds: Whisper's own language detection, and Kaldi's i-vectors.
 
 `whisper` also times `sublid identify` on the same files, with the first fold's model from accuracy.py.
+With --unseen it takes only that fold's clips, since a model is surer, and so quicker, on those that it learnt from.
 Run it as `python -m benchmarks.peers`.
 """
 
@@ -96,6 +97,7 @@ def main() -> None:
     parser.add_argument("peer", choices=("whisper", "ivectors"))
     parser.add_argument("task", type=Path, help="a manifest with a fold column")
     parser.add_argument("--model", type=Path, help="default: exp/accuracy-TASK-0/model")
+    parser.add_argument("--unseen", action="store_true")
     arguments = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     switch_off_telemetry()  # the peers' processes inherit this
@@ -104,7 +106,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.peer == "whisper":
             model = arguments.model or Path("exp", f"accuracy-{arguments.task.stem}-0", "model")
-            whisper(rows, model.absolute(), Path(folder))
+            whisper(
+                [row for row in rows if row["fold"] == "0" or not arguments.unseen],
+                model.absolute(),
+                Path(folder),
+            )
         else:
             ivectors(rows, Path(folder))
 

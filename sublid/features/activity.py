@@ -45,7 +45,7 @@ def find_activity(power: Floats) -> Bools:
     ratio = _mean_ratio(bands, background)
     energy = bands.sum(axis=1)
 
-    tone = _steady(power) & (energy > _ACTIVE_RATIO * background.sum(axis=1))
+    tone = find_steady(power) & (energy > _ACTIVE_RATIO * background.sum(axis=1))
     clear = np.flatnonzero((ratio > _CLEAR_RATIO) & ~tone)
     rich, voiced = np.zeros((2, num_frames), dtype=bool)
     rich[clear] = _richer_than_two_tones(power[clear], background[clear])
@@ -75,7 +75,7 @@ def _mean_ratio(bands: Floats, background: Floats) -> Floats:
     return np.einsum("nb->n", bands / background) / len(_BAND_WIDTHS)
 
 
-def _steady(power: Floats) -> Bools:
+def find_steady(power: Floats) -> Bools:
     """Frames [T] in a stretch of 0.2 s or more whose spectrum repeats after 0.1 s, as no voice's does.
 
     Beats between the tones of telephone networks repeat after that time too.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sublid.arrays import Bools, Floats
-from sublid.features.activity import find_activity
+from sublid.features.activity import find_activity, find_steady
 from sublid.features.runs import fill_gaps, moving_max, moving_mean, runs_of
 from sublid.features.spectra import FRAME_RATE, power_spectra
 from sublid.features.voice import STEP, network_inputs, voice_network
@@ -14,6 +14,7 @@ _SURE = 2.0  # log-odds that a stretch of speech must reach
 _LEAST_SURE = 5  # of the network's frames
 _GAP_REACH, _MARGIN = 20, 20  # in frames of 10 ms
 _LEAST_ACTIVE = 0.6  # of speech; with less, noise is hiding it
+_MOST_STEADY = 0.3  # of speech; with more, it is a buzzer
 
 
 def detect_speech(samples: Floats, sample_rate: int) -> Bools:
@@ -27,8 +28,12 @@ def detect_speech(samples: Floats, sample_rate: int) -> Bools:
         return speech
     active, stretches = find_activity(power), fill_gaps(voiced, _GAP_REACH)
     for first, end in runs_of(stretches):
-        if active[first:end][voiced[first:end]].mean() < _LEAST_ACTIVE:
-            speech[first:end] = voiced[first:end]
+        own = voiced[first:end]
+        if (
+            active[first:end][own].mean() < _LEAST_ACTIVE
+            and find_steady(power[first:end])[own].mean() < _MOST_STEADY
+        ):
+            speech[first:end] = own
     # A word's faint edge ends within the margin, and music next to it goes on.
     goes_on = moving_max(active & ~moving_max(stretches, _MARGIN), _MARGIN)
     return speech | (active & (stretches | ~goes_on))

@@ -57,6 +57,9 @@ def _changes(frames: Ints, cepstra: Floats, nearby: Floats) -> list[int]:
     if not len(cuts) or (margins := _margins(frames, cepstra, cuts)).max() <= 0:
         return []
     cut = _in_pause(frames, nearby, int(cuts[margins.argmax()]), _STRIDE)
+    gaps = np.diff(frames[cut - _CUT_REACH - 1 : cut + _CUT_REACH])
+    if gaps.max() > _LONGEST_PAUSE // 2:  # or a few words would belong to the turn beyond that gap
+        cut += int(gaps.argmax()) - _CUT_REACH
     before = _changes(frames[:cut], cepstra[:cut], nearby)
     after = [cut + each for each in _changes(frames[cut:], cepstra[cut:], nearby)]
     if before and after:  # the middle of a turn stands out too, while the turns around it are in view
