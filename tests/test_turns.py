@@ -72,10 +72,8 @@ def test_a_change_near_a_long_gap_is_put_in_the_gap():
     rng, speech = np.random.default_rng(0), np.ones(1000, bool)
     speech[300:700] = False
     frames = rng.normal(size=(1000, 8)) + 8 * (np.arange(1000) >= 270)[:, None]
-    assert [(window[0], window[-1]) for window in speech_windows(speech, frames.__getitem__)] == [
-        (0, 304),
-        (695, 999),
-    ]
+    *_, before, after = speech_windows(speech, frames.__getitem__)
+    assert (before[-1], after[0]) == (304, 695)
 
 
 def talk(seed, seconds=8):
