@@ -7,7 +7,11 @@ from benchmarks.timing import execute
 
 _SCRIPT = """
 import sys
+import av
 from faster_whisper import WhisperModel, decode_audio
+
+opener = av.open  # PyAV 19 has lost an option that faster-whisper passes
+av.open = lambda *given, metadata_errors=None, **options: opener(*given, **options)
 
 model, allowed = WhisperModel(sys.argv[1], compute_type="int8", cpu_threads=1), sys.argv[2].split(",")
 for path in sys.argv[3:]:

@@ -53,8 +53,11 @@ class Demuxer:
         import av
 
         options |= {"format_whitelist": format_name or _probed_formats(), "protocol_whitelist": "none"}
+        # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told not to.
+        old = int(av.__version__.partition(".")[0]) < 19
+        tags: dict[str, Any] = {"metadata_errors": "ignore"} if old else {}
         try:
-            self.container: Any = av.open(file, "r", format_name, container_options=options)
+            self.container: Any = av.open(file, "r", format_name, container_options=options, **tags)
         except (av.FFmpegError, OSError):
             raise AudioError(NOT_AUDIO) from None
         try:
@@ -64,6 +67,8 @@ class Demuxer:
             raise
         self.format, self._damage = self.container.format.name.partition(",")[0], damage
         self.codec = self.stream.codec_context.name
+        # How sure FFmpeg is of the format, up to 100. Before version 19, PyAV does not tell, and only decoding can.
+        self.probe_score: int = getattr(self.container, "probe_score", 50)
 
     def close(self) -> None:
         self.container.close()

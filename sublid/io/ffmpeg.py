@@ -69,7 +69,7 @@ class FfmpegRecording(Recording):
         """Refuses a file without a header unless it decodes well, since FFmpeg finds a format in many bytes."""
         results = [frames is not None for packet, frames in self._trial() if packet.size]
         good, demuxer = sum(results), self._demuxer
-        score = 100 if self._forced else demuxer.container.probe_score
+        score = 100 if self._forced else demuxer.probe_score
         convincing = good >= max(1, 0.75 * (len(results) - 1)) and score >= 12
         if may_be_raw:  # quiet samples look like frames of MPEG layer 1, which has next to nothing to check
             framed = demuxer.format in _UNTIMED and good >= 3 and not demuxer.codec.startswith("mp1")

@@ -184,6 +184,6 @@ def _decoded(
     file: Any, format_name: str | None, track: int | None, damage: Damage, doubted: bool = False
 ) -> Iterator[tuple[int, Floats]]:
     with closing(Demuxer(file, damage, format_name, track, **_PROMPT)) as demuxer:
-        if doubted and not format_name and demuxer.container.probe_score <= 25:
+        if doubted and not format_name and demuxer.probe_score <= 25:
             raise AudioError(NOT_AUDIO)
         yield from demuxer.pieces(demuxer.decoded(), _BLOCK_FRAMES)
