@@ -67,7 +67,9 @@ def checkout(tmp_path_factory):
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("name", ["recipes", "ready-made", "extend", "steps", "files", "usage", "extending"])
+@pytest.mark.parametrize(
+    "name", ["recipes", "ready-made", "extend", "steps", "files", "usage", "batches", "extending"]
+)
 def test_a_pages_commands_work(checkout, name):
     assert follow(ROOT / "docs" / f"{name}.md", checkout)
 
