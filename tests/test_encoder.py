@@ -373,11 +373,12 @@ def test_float_graph_equals_transformers(clips, size, layer):
 
 @pytest.mark.peers
 @pytest.mark.real
-def test_int8_on_a_clips_own_length_stays_near_padded_transformers(clips):
+def test_int8_on_a_clips_own_length_stays_near_padded_transformers(monkeypatch, clips):
     reference, encoder = transformers_whisper("base"), Encoder(build_network("base"))
     overlaps = []
     for clip in clips:
         _, states, languages = reference(clip)
+        monkeypatch.setattr("sublid.features.windowing._CHANGE", np.inf)  # each clip is one window
         encoded = encoder.encode(clip, np.ones(len(clip) // 160, dtype=bool))
         cosines = (encoded.frames * standardized(states[5][: len(encoded.frames)])).mean(axis=1)
         assert np.median(cosines) > 0.95
