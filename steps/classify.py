@@ -7,6 +7,7 @@ import numpy as np
 
 from sublid.corpus.datadir import write_keyed
 from sublid.corpus.utterance import Utterance
+from sublid.features.voicing import hears_voice
 from sublid.io.archive import write_archive
 from sublid.io.audio import stream_audio
 from sublid.io.store import load_json, save_json
@@ -31,7 +32,7 @@ def find_voiceless(job: Job, utterances: list[Utterance], folder: Path) -> None:
     streams = (
         (u.id, stream_audio(u.audio, frontend.sample_rate, job.settings.allow_pipes)) for u in utterances
     )
-    save_json(folder / "voiceless.json", [key for key, blocks in streams if not frontend.hears_voice(blocks)])
+    save_json(folder / "voiceless.json", [key for key, audio in streams if not hears_voice(frontend, audio)])
 
 
 def reasons_of(step: Step, novelty: dict[str, float]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.features.frontend import frontend_class
 from sublid.features.views import opening
+from sublid.features.voicing import fit_voicing
 from sublid.io.ledger import checksum, files_under, read_json
 from sublid.io.store import save_json
 from sublid.items import in_blocks
@@ -66,9 +67,7 @@ def main(step: Step) -> None:
     for path in kind.outside_files(settings):
         step.watch(path)
     analysis = {key: value for key, value in description.items() if key not in kind.reading_keys}
-    if (frontend := kind(description, folder)).keeps_silence:
-        spoken = [frontend.hears_voice([samples]) for samples in sample(frontend.sample_rate)]
-        description = {**description, "speech_only": 2 * sum(spoken) > len(spoken)}
+    description = {**description, **fit_voicing(kind(description, folder), sample)}
     (folder / IDENTITY).write_text(digest(analysis, *map(checksum, files_under(folder))))
     save_json(folder / DESCRIPTION, description)
     if used:

@@ -1,6 +1,9 @@
 """Audio as users store it gives the same samples as a clean file, or a reason."""
 
+import os
 import struct
+import subprocess
+import sys
 import tracemalloc
 
 import av
@@ -293,6 +296,18 @@ def test_pipes_run_only_when_allowed_and_must_succeed(tmp_path):
     assert np.array_equal(load(command, allow_pipes=True, command=True, start=0.5), pcm()[8000:] / 32768)
     with pytest.raises(AudioError, match="status 7: broken"):
         load(f"(cat {path}; echo broken >&2; exit 7) | cat |", allow_pipes=True, command=True)
+
+
+def test_a_killed_process_leaves_no_audio_of_a_pipe_behind(tmp_path):
+    path, temporary = write_audio(tmp_path / "x.wav", pcm(), 16000), tmp_path / "temporary"
+    temporary.mkdir()
+    script = (
+        "import os, sys; from sublid.io.audio import Source, stream_audio; "
+        "blocks = stream_audio(Source(f'cat {sys.argv[1]} |', command=True), 16000, True); "
+        "next(blocks); os.kill(os.getpid(), 9)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, path], env=os.environ | {"TMPDIR": str(temporary)})
+    assert (done.returncode, list(temporary.iterdir())) == (-9, [])
 
 
 def test_memory_does_not_grow_with_the_recording(tmp_path):

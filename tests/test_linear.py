@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 
 from sublid.backends import linear
 from sublid.backends.linear import fit_linear
-from sublid.backends.profiles import Leaning, fit_leaning
+from sublid.backends.profiles import HeldOut, Leaning, fit_leaning
 from sublid.io.rows import StoredRows
 
 
@@ -132,4 +132,4 @@ def test_labels_that_mislead_get_no_weight(wrong, weight):
     said = np.where(np.arange(200) < wrong, 1 - labels, labels)
     scores = 0.1 * (np.eye(2)[labels] - 0.5)
     facts = np.log(0.01 + 0.98 * np.eye(2)[said]), labels, np.arange(200) % 5, np.full(200, 5.0), scores
-    assert fit_leaning(*facts, labels >= 0)[0].weight == weight
+    assert fit_leaning(HeldOut(*facts, labels >= 0))[0].weight == weight

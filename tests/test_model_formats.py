@@ -4,11 +4,13 @@ import json
 import shutil
 import sys
 
+import numpy as np
 import pytest
 from runs import ROOT, call
 
 import sublid as api
 from sublid.config import settings
+from sublid.features.speech import detect_speech
 
 CLIP = ROOT / "tests/data/model-1/clip.flac"
 
@@ -33,6 +35,19 @@ def test_format_2_keeps_the_earlier_readings_of_the_papers():
         s.name: s.options for s in api.load(ROOT / "tests/data/model-2/model").manifest.tiers[0].scorers
     }
     assert (options["pswr-lj"]["joint_bigram"], options["pdphm"]["normaliser"]) == ("reference", "own")
+
+
+@pytest.mark.parametrize("name", ["model-1", "model-2"])
+def test_an_earlier_model_without_speech_detection_still_takes_other_sounds(name, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/data" / name / "model", tmp_path / "model")
+    stored = json.loads((folder / "model.json").read_text())
+    (stored.get("settings") or stored["frontends"]["frontend"])["speech_detection"] = False
+    (folder / "model.json").write_text(json.dumps(stored))
+    times = np.arange(32000) / 8000
+    phase = 2 * np.pi * np.cumsum(600 + 200 * np.sin(2 * np.pi * 3 * times)) / 8000
+    chirps = 0.2 * sum(np.sin(k * phase) / k for k in (1, 2, 3)) * (times % 0.5 < 0.35)
+    assert not detect_speech(chirps.astype(np.float32), 8000).any()
+    assert api.load(folder).identify(chirps, sample_rate=8000).language
 
 
 def test_format_1_names_the_tokenizers_of_parallel_and_outside_systems(tmp_path):

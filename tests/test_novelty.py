@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sublid.backends.novelty import Novelty, fit_novelty
+from sublid.backends.profiles import HeldOut
 
 # Over five labels: a language with its own label, one spread over three, and an unknown one.
 CONCENTRATIONS = np.array([[8, 0.3, 0.3, 0.3, 0.3], [0.3, 2, 2, 2, 0.3], [0.3, 0.3, 0.3, 0.3, 8]])
@@ -21,9 +22,8 @@ def windows(labels, seed):
 def fit(count, folds=5, **options):
     labels = np.arange(count) % 2
     rows, scores = windows(labels, 0)
-    return fit_novelty(
-        rows, labels, np.arange(count) % folds, np.full(count, 4.0), scores, labels >= 0, **options
-    )
+    held_out = HeldOut(rows, labels, np.arange(count) % folds, np.full(count, 4.0), scores, labels >= 0)
+    return fit_novelty(held_out, **options)
 
 
 def rejected(novelty, label):

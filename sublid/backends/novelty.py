@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sublid.arrays import Bools, Floats, Ints
-from sublid.backends.profiles import held_out_matches, profiles_of
+from sublid.arrays import Floats
+from sublid.backends.profiles import HeldOut
 
 FALSE_REJECTION_RATE = 0.02
 
@@ -43,35 +43,24 @@ class Novelty:
         return doubts.min(axis=1) - _SHORT_ALLOWANCE * allowance
 
 
-def fit_novelty(
-    log_posteriors: Floats,
-    labels: Ints,
-    folds: Ints,
-    seconds: Floats,
-    held_out_scores: Floats,
-    unchanged: Bools,
-    false_rejection_rate: float = FALSE_REJECTION_RATE,
-) -> Novelty:
-    """Fits the profiles and the threshold, on Whisper's log-posteriors [n, labels] of the classifier's windows.
+def fit_novelty(held_out: HeldOut, false_rejection_rate: float = FALSE_REJECTION_RATE) -> Novelty:
+    """Fits the profiles and the threshold.
 
     At most `false_rejection_rate` of the held-out windows that are `unchanged` exceed the threshold, and twice
     that of all, crops and degraded copies among them. If the unchanged ones are too few (49 by default), all
     stand in for them, and if those are too few, the threshold is out of any score's reach.
     """
-    log_prior, num_languages = (
-        _PRIOR_SHARE * log_posteriors.mean(axis=0, dtype=np.float64),
-        held_out_scores.shape[1],
-    )
-    posteriors = _posteriors(log_posteriors, log_prior)
-    overlaps = held_out_matches(_overlaps, posteriors, labels, folds, seconds, num_languages)
-    known = overlaps[np.arange(len(labels)), labels] > 0  # or no other fold has the language
-    scores = Novelty.scores(_doubts(overlaps, held_out_scores), seconds)
+    log_prior = _PRIOR_SHARE * held_out.log_posteriors.mean(axis=0, dtype=np.float64)
+    posteriors, unchanged = _posteriors(held_out.log_posteriors, log_prior), held_out.unchanged
+    overlaps = held_out.matches(_overlaps, posteriors)
+    known = overlaps[np.arange(len(overlaps)), held_out.labels] > 0  # or no other fold has the language
+    scores = Novelty.scores(_doubts(overlaps, held_out.scores), held_out.seconds)
     usual = known & unchanged if false_rejection_rate * (np.sum(known & unchanged) + 1) >= 1 else known
     threshold = max(
         rejection_threshold(scores[usual], false_rejection_rate),
         rejection_threshold(scores[known], 2 * false_rejection_rate),
     )
-    return Novelty(log_prior, profiles_of(posteriors, labels, seconds, num_languages), np.array(threshold))
+    return Novelty(log_prior, held_out.profiles(posteriors), np.array(threshold))
 
 
 def rejection_threshold(held_out: Floats, false_rejection_rate: float = FALSE_REJECTION_RATE) -> float:

@@ -14,28 +14,32 @@ _UNSURE = 0.35  # of the score of a clear case; from twice that, the classifier 
 _FULL_SECONDS = 4.0
 
 
-def profiles_of(posteriors: Floats, labels: Ints, seconds: Floats, num_languages: int) -> Floats:
-    """Each language's mean posterior over its speech [N, labels]; zero for a language with none."""
-    sums = np.zeros((num_languages, posteriors.shape[1]))
-    np.add.at(sums, labels, seconds[:, None] * posteriors)
-    return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-12)
+@dataclass(frozen=True)
+class HeldOut:
+    """A classifier's training windows: the network's log-posteriors [n, labels], each window's language, speaker
+    fold and seconds, and the classifier's cross-validated scores [n, N]. Crops and copies are not `unchanged`.
+    """
 
+    log_posteriors: Floats
+    labels: Ints
+    folds: Ints
+    seconds: Floats
+    scores: Floats
+    unchanged: Bools
 
-def held_out_matches(
-    match: Callable[[Floats, Floats], Floats],
-    posteriors: Floats,
-    labels: Ints,
-    folds: Ints,
-    seconds: Floats,
-    num_languages: int,
-) -> Floats:
-    """`match(posteriors, profiles)` [n, N], where each row meets the profiles of the other folds."""
-    matches = np.zeros((len(labels), num_languages))
-    for fold in np.unique(folds):
-        train = folds != fold
-        profiles = profiles_of(posteriors[train], labels[train], seconds[train], num_languages)
-        matches[~train] = match(posteriors[~train], profiles)
-    return matches
+    def profiles(self, posteriors: Floats, rows: Bools | slice = slice(None)) -> Floats:
+        """Each language's mean posterior over its speech in these rows [N, labels]; zero for one with none."""
+        sums = np.zeros((self.scores.shape[1], posteriors.shape[1]))
+        np.add.at(sums, self.labels[rows], self.seconds[rows, None] * posteriors[rows])
+        return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-12)
+
+    def matches(self, match: Callable[[Floats, Floats], Floats], posteriors: Floats) -> Floats:
+        """`match(posteriors, profiles)` [n, N], where each row meets the profiles of the other folds."""
+        matches = np.zeros(self.scores.shape)
+        for fold in np.unique(self.folds):
+            train = self.folds != fold
+            matches[~train] = match(posteriors[~train], self.profiles(posteriors, train))
+        return matches
 
 
 @dataclass(frozen=True)
@@ -63,23 +67,16 @@ def _leant(scores: Floats, agreement: Floats, seconds: Floats, weight: float) ->
     return scores + weights[:, None] * (agreement - agreement.mean(axis=1, keepdims=True))
 
 
-def fit_leaning(
-    log_posteriors: Floats,
-    labels: Ints,
-    folds: Ints,
-    seconds: Floats,
-    held_out_scores: Floats,
-    unchanged: Bools,
-) -> tuple[Leaning, Floats]:
+def fit_leaning(held_out: HeldOut) -> tuple[Leaning, Floats]:
     """Takes the largest weight that costs the `unchanged` training speech little.
 
     Also gives the cross-validated scores.
     """
-    posteriors, num_languages = np.exp(log_posteriors), held_out_scores.shape[1]
-    agreement = held_out_matches(_agreement, posteriors, labels, folds, seconds, num_languages)
-    scores = [_leant(held_out_scores, agreement, seconds, weight) for weight in _WEIGHTS]
+    posteriors, labels, unchanged = np.exp(held_out.log_posteriors), held_out.labels, held_out.unchanged
+    agreement = held_out.matches(_agreement, posteriors)
+    scores = [_leant(held_out.scores, agreement, held_out.seconds, weight) for weight in _WEIGHTS]
     accuracies = [
         balanced_weights(labels[unchanged]) @ (each.argmax(axis=1) == labels)[unchanged] for each in scores
     ]
     chosen = int(np.argmax(np.array(accuracies) >= accuracies[-1] - _MOST_LOSS))
-    return Leaning(profiles_of(posteriors, labels, seconds, num_languages), _WEIGHTS[chosen]), scores[chosen]
+    return Leaning(held_out.profiles(posteriors), _WEIGHTS[chosen]), scores[chosen]

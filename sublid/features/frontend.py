@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
@@ -15,15 +14,10 @@ from sublid.config.settings import Settings
 from sublid.errors import SublidError
 from sublid.features.cutting import Cutter
 from sublid.features.effects import telephone_band
-from sublid.features.runs import long_runs, moving_max
-from sublid.features.speech import FRAME_RATE, detect_sound, detect_speech
-from sublid.features.windowing import FRAME_SECONDS, speech_windows
 from sublid.frontends import FRONTENDS
 
 PIECE_SECONDS = 60
 _LEAST_FRAMES = 5
-_MOST_CEPSTRA = 16
-_LONGEST_SILENCE, _KEPT_MARGIN = 500, 30  # in the speech detector's frames
 
 Description = Mapping[str, Any]
 # At a sample rate, the openings of a seeded sample of the training recordings.
@@ -174,57 +168,14 @@ class Frontend(ABC):
         ]
         return Piece(frames, speech, placed, first, samples)
 
-    def parts_of(self, piece: Piece) -> list[Piece]:
-        """A piece whose one window has no embedding, cut as an encoder's would be, with a window in each part."""
-        if len(piece.windows) > 1 or piece.windows[0].embedding is not None:
-            return [piece]
-        step = max(round(FRAME_SECONDS / self.frame_shift), 1)
-        windows = speech_windows(piece.speech[::step], piece.frames[::step, :_MOST_CEPSTRA].__getitem__)
-        if len(windows) < 2:
-            return [piece]
-        parts = []
-        for first, end in pairwise(
-            [0, *(step * int(window[0]) for window in windows[1:]), len(piece.frames)]
-        ):
-            (window,) = self.one_window(piece.speech[first:end], piece.first + first)
-            own = [replace(window, channel=piece.windows[0].channel)]
-            parts.append(Piece(piece.frames[first:end], piece.speech[first:end], own, piece.first + first))
-        return parts
-
-    def one_window(self, speech: Bools, first: int = 0) -> list[Window]:
+    def one_window(self, speech: Bools, first: int = 0, channel: int | None = None) -> list[Window]:
         """The window of all the speech in a piece, if it has any."""
         (times,) = np.nonzero(speech)
         if not len(times):
             return []
         start, end = (float(first + time) * self.frame_shift for time in (times[0], times[-1] + 1))
-        return [Window(start, end, len(times) * self.frame_shift, len(times) * self.frame_shift)]
-
-    def voiced(self, piece: Piece) -> Piece:
-        """A front end that keeps silence gives frames of anything, so its audio has to be listened to.
-
-        The piece then keeps its pauses, and loses any long stretch without speech.
-        """
-        if not (piece.windows and self.keeps_silence and piece.samples is not None):
-            return piece
-        if not (voice := self._detect(piece.samples)).any():
-            return replace(piece, speech=np.zeros_like(piece.speech), windows=[])
-        kept = moving_max(voice, _KEPT_MARGIN) | ~long_runs(~voice, _LONGEST_SILENCE // 2)
-        times = np.arange(len(piece.speech)) * self.shift * FRAME_RATE // self.sample_rate
-        speech = piece.speech & kept[np.minimum(times, len(kept) - 1)]
-        if np.array_equal(speech, piece.speech) or piece.windows[0].embedding is not None:
-            return piece
-        windows = [
-            replace(each, channel=piece.windows[0].channel) for each in self.one_window(speech, piece.first)
-        ]
-        return replace(piece, speech=speech, windows=windows)
-
-    def hears_voice(self, blocks: Iterable[Floats]) -> bool:
-        return any(self._detect(samples).any() for samples in self.cutter().cut(blocks))
-
-    def _detect(self, samples: Floats) -> Bools:
-        """A model that was trained on sounds other than speech, such as whistles, takes any sound."""
-        detect = detect_speech if self.description.get("speech_only", True) else detect_sound
-        return detect(self.in_band(samples), self.sample_rate)
+        seconds = len(times) * self.frame_shift
+        return [Window(start, end, seconds, seconds, channel=channel)]
 
     def spans(self, pieces: Iterable[Piece], ends: Ints) -> list[tuple[float, float]]:
         """The times in seconds of segments that end at these counts of the pieces' speech frames."""

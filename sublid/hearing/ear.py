@@ -7,6 +7,7 @@ from typing import Self
 from sublid.arrays import Floats
 from sublid.features.frontend import PIECE_SECONDS, Frontend, Piece
 from sublid.features.sides import find_sides
+from sublid.features.voicing import voiced
 from sublid.systems.windows import Listener, ScoredWindow
 
 Heard = Iterable[tuple[Piece, list[ScoredWindow]]]
@@ -56,6 +57,6 @@ class Ear:
             if side not in self._sides:
                 self._sides[side] = self._frontend.for_recording(), copy.copy(self._listener)
             frontend, listener = self._sides[side]
-            piece = frontend.voiced(frontend.piece(samples, first, self.channel if side is None else side))
+            piece = voiced(frontend, frontend.piece(samples, first, self.channel if side is None else side))
             if piece.windows:
                 yield piece, listener.score_in_parts(piece)

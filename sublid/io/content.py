@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -86,12 +87,10 @@ def source_content(source: Source, stack: ExitStack, allow_pipes: bool, fifos: b
     """Valid until `stack` closes. `allow_pipes` is about commands; `fifos` admits paths that can be read only once."""
     if source.command and not allow_pipes:
         raise AudioError(PIPES_REFUSED)
+    if source.command:
+        return _command_output(source.path)
     name, entry = split_offset(source.path)
     path = Path(name)
-    if source.command:
-        output = _command_output(source.path)
-        stack.callback(output.flush)  # the stack's reference keeps the file, should the cache drop it
-        path = Path(output.name)
     try:
         status = path.stat()
     except ValueError as error:
@@ -165,9 +164,10 @@ def _notes(version: tuple[int, ...]) -> dict[Any, Any]:
 
 
 @lru_cache(maxsize=2)
-def _command_output(command: str) -> IO[bytes]:
-    """Runs a Kaldi pipe into a temporary file, which the recording's next segments use too."""
-    output = tempfile.NamedTemporaryFile(prefix="sublid-pipe-")  # noqa: SIM115
+def _command_output(command: str) -> Content:
+    """Runs a Kaldi pipe into a nameless temporary file, which the recording's next segments use too."""
+    with temporary_room("a command's audio"):
+        output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
     done = subprocess.run(
         ["bash", "-o", "pipefail", "-c", command.removesuffix("|")],
         stdin=subprocess.DEVNULL,
@@ -178,4 +178,9 @@ def _command_output(command: str) -> IO[bytes]:
         output.close()
         complaint = " ".join(done.stderr.decode(errors="replace").split())[-200:]
         raise AudioError(f"failed with status {done.returncode}: {complaint}".removesuffix(": "))
-    return output
+
+    def fetch(offset: int, size: int) -> bytes:
+        return os.pread(output.fileno(), size, offset)
+
+    weakref.finalize(fetch, output.close)
+    return Content(fetch, os.fstat(output.fileno()).st_size)

@@ -12,4 +12,7 @@ _OPTIONS = {
 def migrate_format_2(stored: dict[str, Any]) -> dict[str, Any]:
     for scorer in (scorer for tier in stored["tiers"] for scorer in tier["scorers"]):
         scorer["options"] = scorer["options"] | _OPTIONS.get(scorer["name"], {})
+    for frontend in stored["frontends"].values():
+        if frontend.get("speech_detection") is False:  # it may have been trained on any kind of sound
+            frontend["speech_only"] = False
     return stored | {"format": 3}

@@ -8,6 +8,7 @@ import numpy as np
 from sublid.arrays import Floats, Ints
 from sublid.decoding.paths import Decoding
 from sublid.features.frontend import Piece, Window
+from sublid.features.splitting import parts_of
 from sublid.systems.parts import Parts
 from sublid.systems.scorers.base import Evidence, Heard, Scorer
 from sublid.systems.searches import Search, decode
@@ -46,7 +47,7 @@ class Listener:
         self.decodings = heard.decodings
         self._before = {search: found.units[-_CONTEXT_UNITS:] for search, found in heard.decodings.items()}
         for number, window in enumerate(piece.windows):
-            novelty = self._detector.novelty(self._parts, window) if self._detector else -np.inf
+            novelty = self._detector.novelty(heard, number) if self._detector else -np.inf
             yield ScoredWindow(window, {name: own[number] for name, own in evidence.items()}, novelty)
 
     def score_in_parts(self, piece: Piece) -> list[ScoredWindow]:
@@ -55,7 +56,7 @@ class Listener:
         Their evidence is moved alike until it adds up to the piece's, which is what the model was fitted for.
         """
         fresh, wholes = Listener(self._parts, self._scorers, self._detector), list(self.score(piece))
-        if len(parts := self._parts.frontend.parts_of(piece)) == 1:
+        if len(parts := parts_of(self._parts.frontend, piece)) == 1:
             return wholes
         alone = [scored for part in parts for scored in fresh.score(part)]
         windows, sums = [scored.window for scored in alone], Pool(alone).evidence
@@ -79,20 +80,21 @@ class Pool:
 
     def add(self, windows: Iterable[ScoredWindow]) -> None:
         for scored in windows:
-            self._seconds += scored.window.speech_seconds
-            self.weight += scored.window.weight
-            self._novelty += scored.window.weight * scored.novelty
-            for name, evidence in scored.evidence.items():
-                self.evidence[name] = self.evidence[name] + evidence if name in self.evidence else evidence
+            seconds, weight = scored.window.speech_seconds, scored.window.weight
+            self._take(scored.evidence, seconds, weight, weight * scored.novelty)
 
     def __add__(self, other: "Pool") -> "Pool":
-        pool, both = Pool(), self.evidence.keys() & other.evidence.keys()
-        pool.evidence = (
-            self.evidence | other.evidence | {n: self.evidence[n] + other.evidence[n] for n in both}
-        )
-        pool._seconds, pool.weight = self._seconds + other._seconds, self.weight + other.weight
-        pool._novelty = self._novelty + other._novelty
+        pool = Pool()
+        for part in (self, other):
+            pool._take(part.evidence, part._seconds, part.weight, part._novelty)
         return pool
+
+    def _take(self, evidence: Mapping[str, Evidence], seconds: float, weight: float, novelty: float) -> None:
+        self._seconds += seconds
+        self.weight += weight
+        self._novelty += novelty
+        for name, own in evidence.items():
+            self.evidence[name] = self.evidence[name] + own if name in self.evidence else own
 
     @property
     def speech_seconds(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from sublid.arrays import Bools, Floats
 from sublid.backends.linear import Linear, fit_linear
 from sublid.backends.novelty import Novelty, fit_novelty
-from sublid.backends.profiles import Leaning, fit_leaning
+from sublid.backends.profiles import HeldOut, Leaning, fit_leaning
 from sublid.backends.ridge import chunks
 from sublid.io.store import save_arrays
 from sublid.systems.parts import Parts
@@ -51,8 +51,8 @@ class Head:
         own = np.concatenate(
             [vectors[chunk][:, -num_labels:].astype(np.float32) for chunk in chunks(len(vectors))]
         )
-        facts = own, rows.labels, rows.folds, rows.seconds, scores, rows.unchanged
-        novelty, (leaning, leant) = fit_novelty(*facts), fit_leaning(*facts)
+        held_out = HeldOut(own, rows.labels, rows.folds, rows.seconds, scores, rows.unchanged)
+        novelty, (leaning, leant) = fit_novelty(held_out), fit_leaning(held_out)
         save_arrays(training.path(self._file("novelty")), novelty)
         save_arrays(training.path(self._file("leaning")), leaning)
         return _judged(novelty, own, scores, leant, rows.seconds)
