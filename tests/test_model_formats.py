@@ -17,9 +17,10 @@ CLIP = ROOT / "tests/data/model-1/clip.flac"
 
 # The encoder's int8 arithmetic differs a little between processors.
 @pytest.mark.parametrize(
-    ("name", "tolerance"), [("model-1", 1e-3), ("model-1-encoder", 2e-2), ("model-2", 1e-3)]
+    ("name", "tolerance"),
+    [("model-1", 1e-3), ("model-1-encoder", 2e-2), ("model-2", 1e-3), ("model-3", 2e-2)],
 )
-def test_a_model_of_an_earlier_format_gives_its_scores_without_todays_settings(name, tolerance, monkeypatch):
+def test_a_model_of_a_released_format_gives_its_scores_without_todays_settings(name, tolerance, monkeypatch):
     monkeypatch.delattr(settings.Settings, "__init__")
     stored = ROOT / "tests/data" / name
     expected = json.loads((stored / "expected.json").read_text())
