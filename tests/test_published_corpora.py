@@ -241,6 +241,31 @@ def test_a_nemo_manifest_as_editors_save_it(listed, tmp_path):
         listed(path)
 
 
+def test_nemo_placeholders_are_neither_languages_nor_words(listed, tmp_path):
+    blank = {"offset": 0, "duration": None, "label": "infer", "text": "-", "num_speakers": None}
+    for code, speaker, split in PEOPLE:
+        record = blank | {"audio_filepath": f"{speaker}.wav", "speaker": speaker}
+        write_text(tmp_path / "corpus" / code / f"{split}_manifest.json", json.dumps(record) + "\n")
+    found = listed(tmp_path / "corpus")
+    assert people(found) == set(PEOPLE)
+    assert {(u.text, u.audio.start, u.audio.end) for u in found} == {("", 0, None)}
+    with pytest.raises(SublidError, match="line 1 has no label or lang"):
+        listed(tmp_path / "corpus/de/dev_manifest.json")
+
+
+def test_nemo_translations_and_other_spellings_of_a_path(listed, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    records = [
+        {"audio_filename": "a.wav", "source_lang": "de", "target_lang": "de", "text": "ja"},
+        {"audio_filepath": "~/b.wav", "source_lang": "es", "target_lang": "de", "text": "nein"},
+    ]
+    found = listed(write_lines(tmp_path / "canary.json", records))
+    assert {(u.audio.path, u.language, u.text) for u in found} == {
+        (f"{tmp_path}/a.wav", "de", "ja"),
+        (f"{tmp_path}/home/b.wav", "es", ""),
+    }
+
+
 @pytest.mark.parametrize("build, name", [(nemo, "dev_manifest.json"), (lhotse_cuts, "cuts_dev.jsonl")])
 def test_a_broken_manifest_among_others_is_not_passed_over(listed, tmp_path, build, name):
     build(tmp_path / "corpus")
@@ -255,6 +280,7 @@ def test_other_files_in_a_tree_do_not_change_how_it_is_read(listed, tmp_path):
     write_text(root / "metadata.csv", "speaker,age\nen0,31\n")
     write_text(root / "en/metadata.csv", "file,length\n0,0.3\n")
     write_lines(root / "asr.json", [{"audio_filepath": "en/en0/0.wav", "text": "yes"}])
+    write_lines(root / "diarize.json", [{"audio_filepath": "en/en0/0.wav", "label": "infer"}])
     assert listed(root) == plain
 
 
