@@ -24,7 +24,7 @@ PREFIXES = {
     "ga": "gl",
     "es": "es",
 }
-OTHER_PREFIXES = {"tag": "ta", "mrt": "mr"}
+OTHER_PREFIXES = {"tag": "ta", "mrt": "mr", "bur": "my"}
 
 
 def read(request: Request) -> Iterator[Utterance]:
@@ -42,9 +42,13 @@ def read(request: Request) -> Iterator[Utterance]:
         if not texts.keys() & audio.keys():
             request.notes.append(f"{index} is not used: none of its recordings is there")
             continue
+        # One index may cover several archives, each with its own prefix, as that of the British dialects does.
+        present = {key[:3] for key in audio}
+        if absent := sorted({key[:3] for key in texts} - present):
+            request.notes.append(f"{index} is used in part: no recording starts with {', '.join(absent)}")
         for key, text in texts.items():
             path = audio.get(key, index.parent / f"{key}.wav")
-            if path not in seen:
+            if key[:3] in present and path not in seen:
                 seen.add(path)
                 speaker = "_".join(key.split("_")[:2])
                 yield Utterance(key, Source(str(path)), language_of(key, index, request), speaker, text=text)

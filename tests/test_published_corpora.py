@@ -332,6 +332,18 @@ def test_openslr_tamil_the_weather_set_and_unlisted_audio(listed, tmp_path):
     assert "1 recording(s) are in no line_index" in notes(tmp_path)
 
 
+def test_openslr_burmese_and_some_of_the_british_dialects(listed, tmp_path):
+    clip(tmp_path / "slr/80/bur_7865_1.wav")
+    write_text(tmp_path / "slr/80/line_index.tsv", "bur_7865_1\tword\n")
+    for key in ("mif_02484_1", "nof_02484_1", "wem_1_1", "irm_1_1"):
+        write_text(tmp_path / "slr/83/line_index_all.csv", f"EN0001, {key}, Yes, sir\n")
+        if "02484" in key:
+            clip(tmp_path / "slr/83" / key[:3] / f"{key}.wav")
+    found = people(listed(tmp_path / "slr"))
+    assert found == {("my", "bur_7865", ""), ("en", "mif_02484", ""), ("en", "nof_02484", "")}
+    assert "no recording starts with irm, wem" in notes(tmp_path)
+
+
 def test_a_whole_wsj0_has_no_speaker_in_two_splits(listed, tmp_path):
     parts = {"si_tr_s": "001", "sd_tr_s": "001", "sd_dt_05": "001", "sd_et_20": "001", "si_et_05": "440"}
     for number, (part, speaker) in enumerate([*parts.items(), ("si_dt_05", "440"), ("si_dt_20", "050")]):
