@@ -119,9 +119,11 @@ def test_bad_lexicons_are_refused(write, text, encoding, message):
 
 def test_cmudict_is_read_as_it_is_published(tmp_path):
     entries = ";;; # CMUdict\n#HASH-MARK  HH AE1 M AA2 R K\n;SEMI-COLON  S EH1 M IY0\nDÉJÀ  D EY2 JH AA1\n"
+    entries += ';SEMI-COLON(1)  S EH1 M IH0\n"QUOTE  K W OW1 T\n(PAREN  P ER0 EH1 N\n,COMMA  K AA1 M AH0\n'
     (tmp_path / "cmudict-0.7b").write_text(entries, encoding="latin-1")
     lexicon = read_lexicon(tmp_path / "cmudict-0.7b")
-    assert lexicon["DÉJÀ"] == ["D", "EY", "JH", "AA"] and len(lexicon) == 3
+    assert lexicon["DÉJÀ"] == ["D", "EY", "JH", "AA"] and lexicon[";SEMI-COLON"][-1] == "IY"
+    assert set(lexicon) == {"#HASH-MARK", ";SEMI-COLON", "DÉJÀ", '"QUOTE', "(PAREN", ",COMMA"}
 
 
 def test_phone_map_merges_and_deletes_once(write):

@@ -202,6 +202,17 @@ def test_common_voice_may_be_split_anew_and_names_what_lies_beside_it(listed, tm
     assert Counter(u.split for u in listed(tmp_path / "cv", splits="new")) == {"": 12}
 
 
+def test_a_common_voice_delta_only_adds_to_training(listed, tmp_path):
+    common_voice(tmp_path / "cv")
+    before = people(listed(tmp_path / "cv"))
+    delta = tmp_path / "cv/cv-corpus-18.0-delta-2024-06-14/de"
+    write_text(delta / "validated.tsv", "client_id\tpath\tsentence_id\tsentence\tsentence_domain\n")
+    for speaker in ("10", "13", "14", "new"):
+        name = clip(delta / "clips" / f"{speaker}.mp3").name
+        write_text(delta / "validated.tsv", f"{speaker}\t{name}\t7\tja\t\n")
+    assert people(listed(tmp_path / "cv")) - before == {("de", "10", ""), ("de", "new", "")}
+
+
 def test_lhotse_times_and_channels(listed, tmp_path):
     call = recording("call.wav", 60, (0, 1))
     piped = recording("x", 60) | {"sources": [{"type": "command", "channels": [1], "source": "cat x"}]}
@@ -350,3 +361,14 @@ def test_a_whole_wsj0_has_no_speaker_in_two_splits(listed, tmp_path):
         write_text(tmp_path / "wsj0/11-1.1/wsj0" / part / speaker / f"{speaker}c020{number}.wv1", "")
     found = Counter((u.speaker, u.split) for u in listed(tmp_path / "wsj0"))
     assert found == {("001", "train"): 4, ("440", "test"): 1, ("050", "dev"): 1}
+
+
+def test_wsj_discs_in_upper_case_and_a_recording_on_two_of_them(listed, tmp_path):
+    names = ["11-1.1/wsj0/si_tr_s/011/011c0201", "11-2.1/WSJ0/SI_TR_S/011/011C0201"]
+    names += ["11-6.1/WSJ0/SI_DT_05/22G/22GC0201", "11-14.1/WSJ0/SI_ET_20/440/440C0401"]
+    for name in names:
+        write_text(tmp_path / "wsj0" / f"{name}.WV1", "")
+    write_text(tmp_path / "wsj0/11-4.1/22GC0200.DOT", "as spoken (22GC0201)\n")
+    write_text(tmp_path / "wsj0/11-4.1/22GC0200.PTX", "as prompted (22GC0201)\n")
+    found = sorted((u.language, u.speaker, u.split, u.text) for u in listed(tmp_path / "wsj0"))
+    assert found == [("en", "011", "train", ""), ("en", "22g", "dev", "as spoken"), ("en", "440", "test", "")]
