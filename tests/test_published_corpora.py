@@ -213,6 +213,17 @@ def test_a_common_voice_delta_only_adds_to_training(listed, tmp_path):
     assert people(listed(tmp_path / "cv")) - before == {("de", "10", ""), ("de", "new", "")}
 
 
+@pytest.mark.parametrize("column", ["clip", "filename"])
+def test_common_voice_durations_under_either_header(tmp_path, column):
+    common_voice(tmp_path / "cv")
+    folder = tmp_path / "cv/download de/cv-corpus-17.0/de"
+    rows = "".join(f"1{number}train.mp3\t3600000\n" for number in range(3))
+    write_text(folder / "clip_durations.tsv", f"{column}\tduration[ms]\n{rows}")
+    place = {"scripts": ROOT / "local", "out_dir": tmp_path / "out"}
+    found = list_corpus(corpus=folder, readers=["commonvoice"], max_hours=2, **place)
+    assert Counter(u.split for u in found) == {"train": 2, "dev": 1, "test": 1}
+
+
 def test_lhotse_times_and_channels(listed, tmp_path):
     call = recording("call.wav", 60, (0, 1))
     piped = recording("x", 60) | {"sources": [{"type": "command", "channels": [1], "source": "cat x"}]}
