@@ -202,6 +202,28 @@ def test_common_voice_may_be_split_anew_and_names_what_lies_beside_it(listed, tm
     assert Counter(u.split for u in listed(tmp_path / "cv", splits="new")) == {"": 12}
 
 
+def test_a_common_voice_delta_only_adds_to_training(listed, tmp_path):
+    common_voice(tmp_path / "cv")
+    before = people(listed(tmp_path / "cv"))
+    delta = tmp_path / "cv/cv-corpus-18.0-delta-2024-06-14/de"
+    write_text(delta / "validated.tsv", "client_id\tpath\tsentence_id\tsentence\tsentence_domain\n")
+    for speaker in ("10", "13", "14", "new"):
+        name = clip(delta / "clips" / f"{speaker}.mp3").name
+        write_text(delta / "validated.tsv", f"{speaker}\t{name}\t7\tja\t\n")
+    assert people(listed(tmp_path / "cv")) - before == {("de", "10", ""), ("de", "new", "")}
+
+
+@pytest.mark.parametrize("column", ["clip", "filename"])
+def test_common_voice_durations_under_either_header(tmp_path, column):
+    common_voice(tmp_path / "cv")
+    folder = tmp_path / "cv/download de/cv-corpus-17.0/de"
+    rows = "".join(f"1{number}train.mp3\t3600000\n" for number in range(3))
+    write_text(folder / "clip_durations.tsv", f"{column}\tduration[ms]\n{rows}")
+    place = {"scripts": ROOT / "local", "out_dir": tmp_path / "out"}
+    found = list_corpus(corpus=folder, readers=["commonvoice"], max_hours=2, **place)
+    assert Counter(u.split for u in found) == {"train": 2, "dev": 1, "test": 1}
+
+
 def test_lhotse_times_and_channels(listed, tmp_path):
     call = recording("call.wav", 60, (0, 1))
     piped = recording("x", 60) | {"sources": [{"type": "command", "channels": [1], "source": "cat x"}]}
@@ -241,6 +263,31 @@ def test_a_nemo_manifest_as_editors_save_it(listed, tmp_path):
         listed(path)
 
 
+def test_nemo_placeholders_are_neither_languages_nor_words(listed, tmp_path):
+    blank = {"offset": 0, "duration": None, "label": "infer", "text": "-", "num_speakers": None}
+    for code, speaker, split in PEOPLE:
+        record = blank | {"audio_filepath": f"{speaker}.wav", "speaker": speaker}
+        write_text(tmp_path / "corpus" / code / f"{split}_manifest.json", json.dumps(record) + "\n")
+    found = listed(tmp_path / "corpus")
+    assert people(found) == set(PEOPLE)
+    assert {(u.text, u.audio.start, u.audio.end) for u in found} == {("", 0, None)}
+    with pytest.raises(SublidError, match="line 1 has no label or lang"):
+        listed(tmp_path / "corpus/de/dev_manifest.json")
+
+
+def test_nemo_translations_and_other_spellings_of_a_path(listed, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    records = [
+        {"audio_filename": "a.wav", "source_lang": "de", "target_lang": "de", "text": "ja"},
+        {"audio_filepath": "~/b.wav", "source_lang": "es", "target_lang": "de", "text": "nein"},
+    ]
+    found = listed(write_lines(tmp_path / "canary.json", records))
+    assert {(u.audio.path, u.language, u.text) for u in found} == {
+        (f"{tmp_path}/a.wav", "de", "ja"),
+        (f"{tmp_path}/home/b.wav", "es", ""),
+    }
+
+
 @pytest.mark.parametrize("build, name", [(nemo, "dev_manifest.json"), (lhotse_cuts, "cuts_dev.jsonl")])
 def test_a_broken_manifest_among_others_is_not_passed_over(listed, tmp_path, build, name):
     build(tmp_path / "corpus")
@@ -255,6 +302,7 @@ def test_other_files_in_a_tree_do_not_change_how_it_is_read(listed, tmp_path):
     write_text(root / "metadata.csv", "speaker,age\nen0,31\n")
     write_text(root / "en/metadata.csv", "file,length\n0,0.3\n")
     write_lines(root / "asr.json", [{"audio_filepath": "en/en0/0.wav", "text": "yes"}])
+    write_lines(root / "diarize.json", [{"audio_filepath": "en/en0/0.wav", "label": "infer"}])
     assert listed(root) == plain
 
 
@@ -306,9 +354,32 @@ def test_openslr_tamil_the_weather_set_and_unlisted_audio(listed, tmp_path):
     assert "1 recording(s) are in no line_index" in notes(tmp_path)
 
 
+def test_openslr_burmese_and_some_of_the_british_dialects(listed, tmp_path):
+    clip(tmp_path / "slr/80/bur_7865_1.wav")
+    write_text(tmp_path / "slr/80/line_index.tsv", "bur_7865_1\tword\n")
+    for key in ("mif_02484_1", "nof_02484_1", "wem_1_1", "irm_1_1"):
+        write_text(tmp_path / "slr/83/line_index_all.csv", f"EN0001, {key}, Yes, sir\n")
+        if "02484" in key:
+            clip(tmp_path / "slr/83" / key[:3] / f"{key}.wav")
+    found = people(listed(tmp_path / "slr"))
+    assert found == {("my", "bur_7865", ""), ("en", "mif_02484", ""), ("en", "nof_02484", "")}
+    assert "no recording starts with irm, wem" in notes(tmp_path)
+
+
 def test_a_whole_wsj0_has_no_speaker_in_two_splits(listed, tmp_path):
     parts = {"si_tr_s": "001", "sd_tr_s": "001", "sd_dt_05": "001", "sd_et_20": "001", "si_et_05": "440"}
     for number, (part, speaker) in enumerate([*parts.items(), ("si_dt_05", "440"), ("si_dt_20", "050")]):
         write_text(tmp_path / "wsj0/11-1.1/wsj0" / part / speaker / f"{speaker}c020{number}.wv1", "")
     found = Counter((u.speaker, u.split) for u in listed(tmp_path / "wsj0"))
     assert found == {("001", "train"): 4, ("440", "test"): 1, ("050", "dev"): 1}
+
+
+def test_wsj_discs_in_upper_case_and_a_recording_on_two_of_them(listed, tmp_path):
+    names = ["11-1.1/wsj0/si_tr_s/011/011c0201", "11-2.1/WSJ0/SI_TR_S/011/011C0201"]
+    names += ["11-6.1/WSJ0/SI_DT_05/22G/22GC0201", "11-14.1/WSJ0/SI_ET_20/440/440C0401"]
+    for name in names:
+        write_text(tmp_path / "wsj0" / f"{name}.WV1", "")
+    write_text(tmp_path / "wsj0/11-4.1/22GC0200.DOT", "as spoken (22GC0201)\n")
+    write_text(tmp_path / "wsj0/11-4.1/22GC0200.PTX", "as prompted (22GC0201)\n")
+    found = sorted((u.language, u.speaker, u.split, u.text) for u in listed(tmp_path / "wsj0"))
+    assert found == [("en", "011", "train", ""), ("en", "22g", "dev", "as spoken"), ("en", "440", "test", "")]
