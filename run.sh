@@ -56,8 +56,8 @@ main() {
 
 usage() {
   cat <<'END'
-usage: run.sh [options]
-  --recipe NAME|FILE   a recipe in recipes/, or your own file (default: the run's, or demo)
+usage: run.sh [options], or in an installation: sublid run [options]
+  --recipe NAME|FILE   a shipped recipe, or your own file (default: the run's, or demo)
   --corpus PATH        the corpus; a run remembers it
   --name NAME          the run's files go to data/NAME and exp/NAME (default: the recipe's name)
   --work-dir DIR       the folder that holds data/ and exp/ (default: the current one)
@@ -67,6 +67,9 @@ usage: run.sh [options]
   --cmd local|slurm    where the jobs run (default: local)
   --set KEY=VALUE      change a recipe key; may be repeated; a run remembers it
 END
+  local recipes=("$root"/recipes/*.toml)
+  recipes=("${recipes[@]##*/}")
+  echo "shipped recipes: ${recipes[*]%.toml}"
 }
 
 fail() {

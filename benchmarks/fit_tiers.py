@@ -2,7 +2,8 @@
 
 A tier fits a weight for each network, the strength of the prior correction and an exponent to the clips'
 languages. Nothing is fitted for one label, so those with no audio here are treated like the rest. Each
-Common Voice language is reported with parameters fitted on the others.
+Common Voice language is reported with parameters fitted on the others. Without --output, the YouTube rows are
+those of the shipped parameters.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from scipy.optimize import minimize
 from benchmarks.window_outputs import Clip, WindowOutputs
 from sublid.arrays import Floats, Ints
 from sublid.backends.calibration import log_softmax
-from sublid.backends.tiers import Ladder, Tier, parse_models
+from sublid.backends.tiers import Ladder, Tier, parse_models, ready_made
 from sublid.errors import reported
 from sublid.io.tables import read_table
 
@@ -140,20 +141,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="the folder with corpora/ and tasks/wild.tsv")
     parser.add_argument("store", type=Path, help="keeps the networks' outputs between runs")
-    parser.add_argument("--output", type=Path, default=Path("sublid/backends/tiers.json"))
+    parser.add_argument("--output", type=Path, help="where to save a new fit, which is then reported on")
     arguments = parser.parse_args()
     outputs = WindowOutputs(arguments.store)
     read, youtube = common_voice(arguments.shared, outputs.labels), wild(arguments.shared)
     lengths = {"": read, ", 2 s": cuts(read[::2], 2), ", 1 s": cuts(read[1::4], 1)}
     clips = [clip for part in lengths.values() for clip in part]
-    models = {name: fit(plan, clips, outputs) for name, plan in PLANS.items()}
-    fitted = {"labels": outputs.labels, "models": {name: list(map(asdict, models[name])) for name in models}}
-    arguments.output.write_text(json.dumps(fitted, default=lambda array: array.round(3).tolist()) + "\n")
+    models = ready_made()[1]
+    if arguments.output:
+        fitted = {name: list(map(asdict, fit(plan, clips, outputs))) for name, plan in PLANS.items()}
+        text = json.dumps({"labels": outputs.labels, "models": fitted}, default=lambda a: a.round(3).tolist())
+        arguments.output.write_text(text + "\n")
+        models = parse_models(json.loads(text))[1]
 
     print(
         "| Model | Speech | Clips | Right, % | Mean score, % | Right at 0.9 or more | Windows that go up, % |"
     )
-    for name, tiers in parse_models(json.loads(arguments.output.read_bytes()))[1].items():
+    for name, tiers in models.items():
         for title, part in {"YouTube": youtube, "YouTube, 2 s": cuts(youtube, 2)}.items():
             print(
                 f"| `{name}` | {title} | {summary({clip.language: tiers for clip in part}, part, outputs)} |"

@@ -32,9 +32,8 @@ def main(step: Step) -> None:
     for each in filter(None, (corpus, *settings.train_corpora.values())):
         for path in watched_paths(each, outside, settings.reader_options, ours):
             step.note(f"file:{path}")
-    step.say(
-        f"{len(utterances)} utterances in {len({utterance.language for utterance in utterances})} languages"
-    )
+    count = len({utterance.language for utterance in utterances})
+    step.say(f"{len(utterances)} utterances in {count} language{'s' * (count != 1)}")
 
 
 if __name__ == "__main__":

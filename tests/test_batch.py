@@ -15,9 +15,10 @@ from runs import ENVIRONMENT, ROOT, sublid
 
 import sublid as api
 from sublid import cli
-from sublid.batch import jobs, progress
+from sublid.batch import jobs
 from sublid.io.source import Source
 from sublid.model import Model
+from sublid.workflow import progress
 from sublid.workflow.processes import in_chunks, map_chunks
 
 MODEL, CLIP = ROOT / "tests/data/model-1-encoder/model", ROOT / "tests/data/model-1/clip.flac"
@@ -223,7 +224,7 @@ def test_progress_is_a_bar_on_a_terminal_and_a_rare_line_in_a_log(monkeypatch, c
     clock = iter(range(0, 1000, 10))
     monkeypatch.setattr(time, "monotonic", lambda: next(clock))
     assert list(progress.shown("abcd", "done", 10, 6)) == list("abcd")
-    assert capsys.readouterr().err == "9 inputs done of 10, about 00:10 to go\n"
+    assert capsys.readouterr().err == "done: 9 of 10, about 0:00:10 to go\n"
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert list(progress.shown("abcd", "done", 10, 6)) == list("abcd")
     assert "6/10" in capsys.readouterr().err

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from sublid.batch.disk import DiskDict
 from sublid.batch.entry import Entry
-from sublid.batch.progress import shown
 from sublid.io.source import Source
 from sublid.workflow.processes import in_chunks, map_chunks
+from sublid.workflow.progress import shown
 
 R = TypeVar("R")
 
@@ -18,7 +18,7 @@ class Inputs:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._entries, self._work_order, firsts = DiskDict[Entry](), DiskDict[str](), DiskDict[str]()
         self.part_columns: set[str] = set()
-        for number, entry in enumerate(shown(entries, "listed")):
+        for number, entry in enumerate(shown(entries, "inputs listed")):
             place = f"{number:012}"
             self._entries[place] = entry
             self._work_order[firsts.setdefault(entry.source.path, place) + place] = place

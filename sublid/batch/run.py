@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from sublid.batch import jobs, journal, progress
+from sublid.batch import jobs, journal
 from sublid.batch.answers import Fields, json_fields, table_cells, unreadable
 from sublid.batch.disk import DiskDict
 from sublid.batch.inputs import Inputs
@@ -26,6 +26,7 @@ from sublid.io.source import Source
 from sublid.io.tables import write_table
 from sublid.io.text import ANY_BYTES, escape
 from sublid.model import Identification
+from sublid.workflow import progress
 from sublid.workflow.processes import in_chunks, lock
 
 Identify = Callable[[Source], Identification]
@@ -76,7 +77,7 @@ class Batch:
         earlier = journal.Reader(self._journals.parent).news()
         self._answers.update((answer.key, answer) for answer in earlier if not answer.is_unreadable)
         done = 0
-        for place, source in progress.shown(inputs.by_recording(), "checked", len(inputs)):
+        for place, source in progress.shown(inputs.by_recording(), "inputs checked", len(inputs)):
             self._keys[place] = key = self._key(source)
             if key in self._answers:
                 done += 1
@@ -122,7 +123,7 @@ class Batch:
         if count := len(self._missing):
             chunks = in_chunks(self._missing.items(), count, num_jobs, lambda task: task[1].path)
             finished = where(jobs.Work(identify, self._fields_of, self._journals), chunks, num_jobs=num_jobs)
-            for _ in progress.shown(finished, "done", len(self._inputs), len(self._inputs) - count):
+            for _ in progress.shown(finished, "inputs done", len(self._inputs), len(self._inputs) - count):
                 pass
 
     def _rows(self) -> Iterator[Fields]:

@@ -28,6 +28,7 @@ from sublid.workflow.records import version_of
 _SWEEPS = RECIPE_ROOT / "recipes" / "sweeps"
 _EACH_LANGUAGE = "*"
 _MOST_POINTS = 10000
+_AS_FOR_RUN = "as for `sublid run`"
 _PASSED_ON = ("recipe", "corpus", "nj", "cmd")
 
 
@@ -42,10 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="a key that stays fixed"
     )
-    parser.add_argument("--name", help="the run's name (default: the sweep's)")
-    parser.add_argument("--work-dir", type=Path, default=Path(), metavar="DIR")
+    parser.add_argument("--name", help="the run's name (default: the sweep file's, or sweep)")
+    parser.add_argument("--work-dir", type=Path, default=Path(), metavar="DIR", help=_AS_FOR_RUN)
     for option in _PASSED_ON:
-        parser.add_argument(f"--{option}", help="as for run.sh")
+        parser.add_argument(f"--{option}", help=_AS_FOR_RUN)
 
 
 def _text(value: Any) -> str:

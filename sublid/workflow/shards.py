@@ -1,7 +1,6 @@
 """Runs a step's shards here or on Slurm. A shard's folder appears only when it is complete."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from sublid.errors import SublidError
 from sublid.io.ledger import write_json
 from sublid.workflow import processes
 from sublid.workflow.job import Call, Job
+from sublid.workflow.progress import shown
 
 Work = Callable[[Job, Any, Path], None]
 Shard = tuple[Any, Path]
@@ -29,12 +29,7 @@ def run_shards(job: Job, scheduler: Scheduler, function: Work, shards: list[Shar
     if not shards:
         return
     finished = (_on_slurm if scheduler.cmd == "slurm" else _here)(job, scheduler, function, shards, label)
-    if sys.stderr.isatty():
-        from tqdm import tqdm
-
-        tqdm.monitor_interval = 0
-        finished = iter(tqdm(finished, f"    {label}", len(shards), leave=False, unit="shard"))
-    for _ in finished:
+    for _ in shown(finished, f"    shards of {label} done", len(shards)):
         pass
 
 
