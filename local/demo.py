@@ -118,7 +118,7 @@ def read_sizes(options: dict[str, str]) -> dict[str, int]:
         raise SublidError("the options train, dev and test are whole numbers of sentences a language")
     sizes = {split: int(options[split]) for split in SPLITS}
     if sum(sizes.values()) > MOST_SENTENCES:
-        raise SublidError(f"the demo has at most {MOST_SENTENCES} sentences a language; ask for fewer")
+        raise SublidError(f"the demo has at most {MOST_SENTENCES} sentences in each language; ask for fewer")
     return sizes
 
 

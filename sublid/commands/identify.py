@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_job_option(parser)
     add_audio_options(parser, required=False)
     parser.add_argument("--system", metavar="NAME", help="default: fusion, or the model's first system")
-    parser.add_argument("--json", action="store_true", help="print one JSON object an input")
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each input")
     parser.add_argument(
         "--timeline", action="store_true", help="also give spans, for speech that changes language"
     )

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tokenizer", metavar="NAME", help="default: the first for CTM, a tier each for TextGrid"
     )
     parser.add_argument(
-        "--output", type=Path, metavar="DIR", help="write a file an input there, in place of printing"
+        "--output", type=Path, metavar="DIR", help="write each input's file there, in place of printing"
     )
 
 

@@ -27,7 +27,7 @@ def read_sentences(path: Path) -> list[str]:
     """The sentences of a text file that has one a line."""
     sentences = [line for _, line in numbered_lines(path)]
     if not sentences:
-        raise SublidError(f"{path} holds no text. Give a file with one sentence a line.")
+        raise SublidError(f"{path} holds no text. Give a file with one sentence on each line.")
     return sentences
 
 

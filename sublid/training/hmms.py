@@ -123,6 +123,7 @@ def train(
         kind = next(iter(inventories)).kind
         # The pooled inventory alone is no experiment on Gaussians.
         (step.warn if any(tokenizer.language for tokenizer in inventories) else step.log)(
-            f"The speech supports {sizes.mean():.1f} Gaussians a state of the {kind}, not the {num_gaussians} asked for."
+            f"The speech supports {sizes.mean():.1f} Gaussians in each state of the {kind}, "
+            f"not the {num_gaussians} asked for."
         )
     return inventories
