@@ -58,6 +58,7 @@ def test_one_language_is_refused(tmp_path):
     )
 
 
+@pytest.mark.peers
 def test_outside_tokenizers_channels_across_r_and_l_and_long_recordings(tmp_path):
     corpus = made_up_corpus(tmp_path / "corpus", ("one", "two", "other"), clips=2)
     for speaker in range(6):

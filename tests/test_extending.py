@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from mock_corpora import write_audio
 from runs import ENVIRONMENT, MADE_UP, ROOT, call, made_up_corpus, redone, results, speaker_of
 from test_docs import blocks_of
@@ -12,6 +13,7 @@ from test_docs import blocks_of
 import sublid
 
 
+@pytest.mark.peers
 def test_each_takes_one_new_file_and_one_line(tmp_path):
     for folder in ("steps", "local", "recipes"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -93,6 +93,7 @@ def test_changing_l_redoes_clustering_onward_only(work):
     assert {"tokenize_speech", "train_lm", "score", "classify", "evaluate", "pack_model"} <= set(steps)
 
 
+@pytest.mark.peers
 def test_the_step_scripts_by_hand_give_the_same_results(finished, corpus, tmp_path):
     options = [f"--set={each}" for each in MADE_UP]
     configure = [sys.executable, ROOT / "steps/configure.py", tmp_path / "exp/x", "--recipe=folders"]
@@ -111,6 +112,7 @@ def test_the_step_scripts_by_hand_give_the_same_results(finished, corpus, tmp_pa
     assert redone(run(tmp_path, "--name=x")) == []
 
 
+@pytest.mark.peers
 def test_a_run_killed_in_every_stage_ends_with_the_same_results(finished, corpus, tmp_path):
     options = ["--recipe=folders", f"--corpus={corpus}", "--nj=2"]
     signs = ["data/x/.partial.train", "exp/x/.sublid/extract_features.shards/extract_features/partial-0*"]

@@ -12,6 +12,7 @@ from sublid.io.audio import Source, stream_audio
 from sublid.systems.names import GROUPS
 
 
+@pytest.mark.peers
 def test_ogi_ts_without_labels_runs_the_subword_systems(tmp_path):
     corpus = mock_corpora.ogi_1994(tmp_path / "ogi", speaker_of(20))
     run(tmp_path, "--recipe=ogi_ts", f"--corpus={corpus}", sets=[*SMALL, "cut_seconds=45,5"])
@@ -23,7 +24,8 @@ def test_ogi_ts_without_labels_runs_the_subword_systems(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "labelled"), [("ogi_ts", ("en",)), ("ogi_ts_chapter4", ("en", "es", "de"))]
+    ("recipe", "labelled"),
+    [pytest.param("ogi_ts", ("en",), marks=pytest.mark.peers), ("ogi_ts_chapter4", ("en", "es", "de"))],
 )
 def test_ogi_ts_runs_the_phone_systems_that_its_labels_allow(tmp_path, recipe, labelled):
     corpus = mock_corpora.ogi_2006(tmp_path / "ogi", speaker_of(20), ("en", "es", "de"), 7, labelled)
@@ -70,6 +72,7 @@ def test_eu_es_en_with_a_training_corpus_and_text_for_each_language(tmp_path):
 
 
 @pytest.mark.real
+@pytest.mark.peers
 def test_ildb_trains_on_what_the_recorder_made(shared, tmp_path):
     build_recorded_corpus(shared / "corpora/commonvoice", tmp_path / "recorded", ("hi", "ta"), 4, 2)
     run(tmp_path, "--recipe=ildb", f"--corpus={tmp_path / 'recorded'}", sets=SMALL)

@@ -27,7 +27,7 @@ OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --quiet --numprocesses=auto --ma
 
 cd "$work"
 corpus=$SUBLID_SHARED/corpora/commonvoice
-sublid run --recipe commonvoice --corpus "$corpus" --set languages=de,es,ja
+sublid run --recipe commonvoice --corpus "$corpus" --set languages=de,es,ja --set max_hours=0.04 --set cut_seconds=
 for language in de es ja; do
   clips=("$corpus/$language"/clips/*.mp3)
   sublid identify --model exp/commonvoice/model "${clips[0]}" | tee answer
