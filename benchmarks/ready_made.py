@@ -16,7 +16,7 @@ import numpy as np
 import soundfile
 
 from benchmarks.identification import RATE, middle, samples_of
-from benchmarks.timing import ROOT, execute, timed_output
+from benchmarks.timing import SHARED, execute, timed_output
 from benchmarks.whisper_peer import whisper_command
 from sublid.errors import reported
 from sublid.io.tables import read_table
@@ -98,7 +98,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=["wild", "commonvoice", "cuts", "cold"])
     parser.add_argument("--models", nargs="+", choices=[*_OURS, *_THEIRS], default=[*_OURS, *_THEIRS])
     parser.add_argument("--per-language", type=int, default=15, help="Common Voice clips (default: 15)")
-    arguments, shared = parser.parse_args(), Path(os.environ.get("SUBLID_SHARED", ROOT.parent / "shared"))
+    arguments = parser.parse_args()
     for model in set(arguments.models) & set(_OURS):
         execute(sys.executable, "-m", "sublid.cli", "download", model)
     print(
@@ -106,7 +106,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.sets:
-            clips = make_set(name, shared.absolute(), Path(folder), arguments.per_language)
+            clips = make_set(name, SHARED, Path(folder), arguments.per_language)
             for contestant in arguments.models:
                 print(measure(contestant, name, clips, Path(folder)), flush=True)
 

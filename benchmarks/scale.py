@@ -17,7 +17,7 @@ from pathlib import Path
 
 import soundfile
 
-from benchmarks.timing import ROOT, Bench
+from benchmarks.timing import SHARED, Bench
 from sublid.errors import SublidError, reported
 from sublid.io.tables import write_table
 
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument(
         "--clips",
         type=Path,
-        default=ROOT.parent / "shared/corpora/commonvoice",
+        default=SHARED / "corpora/commonvoice",
         help="a Common Voice release",
     )
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every amount of audio")

@@ -23,7 +23,7 @@ os.environ.update(
 os.environ.update(SUBLID_PYTHON=sys.executable)
 
 from benchmarks import speed_rows
-from benchmarks.timing import HEADER, ROOT, Bench, Comparison, execute, time_command
+from benchmarks.timing import HEADER, ROOT, SHARED, Bench, Comparison, execute, time_command
 from sublid.errors import SublidError, reported
 
 SUBLID = (sys.executable, "-m", "sublid.cli")
@@ -74,7 +74,7 @@ def main() -> None:
         "identify-mfcc": partial(identify, frontend="mfcc"),
         "identify-encoder": partial(identify, frontend="encoder"),
     }
-    corpora = Path(os.environ.get("SUBLID_SHARED", ROOT.parent / "shared")) / "corpora"
+    corpora = SHARED / "corpora"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(rows)} (default: all)")
     parser.add_argument(

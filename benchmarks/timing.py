@@ -26,6 +26,7 @@ from sublid.workflow.job import Job
 from sublid.workflow.reopen import open_run
 
 ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("SUBLID_SHARED", ROOT.parent / "shared")).absolute()
 HEADER = (
     "| Work | Hours | CPU s | Speed | Peer | Hours | Speed | Ratio | Target | Of ceiling | Outputs |\n"
     "|---|--:|--:|--:|---|--:|--:|--:|--:|--:|---|"
