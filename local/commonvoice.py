@@ -16,7 +16,7 @@ from sublid.corpus.utterance import Utterance
 from sublid.errors import SublidError
 from sublid.io.source import Source
 from sublid.io.tables import stream_columns
-from sublid.io.text import parse_seconds, read_lines
+from sublid.io.text import parse_seconds
 
 OPTIONS = {"splits": "own"}
 TYPICAL_SECONDS = 5.0
@@ -91,8 +91,7 @@ def read_durations(table: Path) -> dict[str, float]:
     if not table.exists():
         return {}
     # Downloads call the column clip, and Mozilla's description of them calls it filename.
-    column = "filename" if next(read_lines(table), "").startswith("filename") else "clip"
-    rows = stream_columns(table, [column, "duration[ms]"])
+    rows = stream_columns(table, ["clip", "duration[ms]"], {"filename": "clip"})
     return {name: parse_seconds(length, f"{table}, {name}") / 1000 for name, length in rows}
 
 

@@ -213,7 +213,7 @@ def test_a_common_voice_delta_only_adds_to_training(listed, tmp_path):
     assert people(listed(tmp_path / "cv")) - before == {("de", "10", ""), ("de", "new", "")}
 
 
-@pytest.mark.parametrize("column", ["clip", "filename"])
+@pytest.mark.parametrize("column", ["clip", "filename", '"Filename"'])
 def test_common_voice_durations_under_either_header(tmp_path, column):
     common_voice(tmp_path / "cv")
     folder = tmp_path / "cv/download de/cv-corpus-17.0/de"

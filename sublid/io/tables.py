@@ -132,13 +132,15 @@ def _find_header(
     raise NoHeader(f"{path} needs a header line with the columns {' and '.join(required)}")
 
 
-def stream_columns(path: Path, columns: Sequence[str]) -> Iterator[list[str]]:
+def stream_columns(
+    path: Path, columns: Sequence[str], synonyms: Mapping[str, str] | None = None
+) -> Iterator[list[str]]:
     """The named cells of each row of a TSV of any size, in which a quote is an ordinary character."""
     lines = read_lines(path)
     first_lines = list(islice(lines, _MAX_TITLE_LINES))
-    at, delimiter, header = _find_header(path, first_lines, columns, {})
+    at, delimiter, header = _find_header(path, first_lines, columns, synonyms or {})
     if delimiter != "\t" or '"' in first_lines[at]:
-        yield from ([row[column] for column in columns] for _, row in read_table(path, columns))
+        yield from ([row[column] for column in columns] for _, row in read_table(path, columns, synonyms))
         return
     positions = [header.index(column) for column in columns]
     needed = max(positions) + 1
