@@ -47,7 +47,7 @@ class Listener:
         self.decodings = heard.decodings
         self._before = {search: found.units[-_CONTEXT_UNITS:] for search, found in heard.decodings.items()}
         for number, window in enumerate(piece.windows):
-            novelty = self._detector.novelty(heard, number) if self._detector else -np.inf
+            novelty = self._detector.novelty(self._parts, window) if self._detector else -np.inf
             yield ScoredWindow(window, {name: own[number] for name, own in evidence.items()}, novelty)
 
     def score_in_parts(self, piece: Piece) -> list[ScoredWindow]:

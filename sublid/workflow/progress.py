@@ -16,7 +16,7 @@ def shown(items: Iterable[T], label: str, total: int | None = None, done: int = 
         from tqdm import tqdm
 
         tqdm.monitor_interval = 0  # no thread, since workers are forked
-        yield from tqdm(items, label, total, leave=False, initial=done, unit="", smoothing=0.02)
+        yield from tqdm(items, label, total, leave=False, initial=done, smoothing=0.02)
         return
     started = last = time.monotonic()
     for count, each in enumerate(items, 1):

@@ -54,16 +54,12 @@ class Evidence:
 
 @dataclass
 class Heard:
-    """A piece as scorers get it: with its decodings, and the units that each search gave just before it.
-
-    A scorer may keep in `notes`, under its name, what it has worked out about the piece.
-    """
+    """A piece as scorers get it: with its decodings, and the units that each search gave just before it."""
 
     parts: Parts
     piece: Piece
     decodings: dict[Search, Decoding]
     before: Mapping[Search, Ints]
-    notes: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def speech(self) -> SpeechFrames:
@@ -148,8 +144,8 @@ class Scorer(ABC):
     def evidence(self, heard: Heard) -> list[Evidence]:
         """For each window of the piece."""
 
-    def novelty(self, heard: Heard, number: int) -> float:
-        """With `detects_unknown`: above 0 if that window of the piece is unlike every known language."""
+    def novelty(self, parts: Parts, window: Window) -> float:
+        """With `detects_unknown`: above 0 if the window is unlike every known language."""
         raise NotImplementedError
 
     def phones(self, parts: Parts, decodings: Mapping[Search, Decoding]) -> dict[Tokenizer, Ints]:

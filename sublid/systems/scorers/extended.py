@@ -135,7 +135,7 @@ def _warn(
     mistaken = [languages[each] for each in known.argmax(axis=1) if each not in columns]
     training.warn(
         f"{name} would take about {len(lost)} of {others.sum()} stored clips in "
-        f"{len(set(background.probe_languages[others]))} other languages{_commonest(lost, ', most of them in ', '')}."
+        f"{len(set(background.probe_languages[others]))} other languages{_commonest(lost, ', above all in ', '')}."
         + _commonest(
             mistaken,
             " The ready-made model mistakes it for ",

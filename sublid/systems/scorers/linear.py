@@ -1,6 +1,6 @@
 """Linear classifiers on the front end's embeddings and on the statistics of pooled units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -61,16 +61,10 @@ class EmbeddingLinear(VectorScorer):
         return ((window.weight, _both_vectors(window)) for window in heard.piece.windows)
 
     def evidence(self, heard: Heard) -> list[Evidence]:
-        return [_evidence(own, w.weight) for own, w in zip(self._judged(heard), heard.piece.windows)]
+        return [_evidence(self._judge(heard.parts, window), window.weight) for window in heard.piece.windows]
 
-    def novelty(self, heard: Heard, number: int) -> float:
-        return float(self._judged(heard)[number].novelty[0])
-
-    def _judged(self, heard: Heard) -> Sequence[Judged]:
-        if self.name not in heard.notes:
-            heard.notes[self.name] = [self._judge(heard.parts, window) for window in heard.piece.windows]
-        judged: list[Judged] = heard.notes[self.name]
-        return judged
+    def novelty(self, parts: Parts, window: Window) -> float:
+        return float(self._judge(parts, window).novelty[0])
 
     def _judge(self, parts: Parts, window: Window) -> Judged:
         seconds, has_labels = np.array([window.weight]), window.log_posteriors is not None
