@@ -37,7 +37,7 @@ def add_job_option(parser: argparse.ArgumentParser) -> None:
         type=processes.job_count,
         default=0,
         metavar="N",
-        help="parallel jobs (default: one for every 16 files, up to the cores)",
+        help=f"parallel jobs (default: one for every {_INPUTS_PER_JOB} files, up to the cores)",
     )
 
 

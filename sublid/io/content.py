@@ -85,9 +85,9 @@ def errors_naming(name: str) -> Iterator[None]:
 
 def source_content(source: Source, stack: ExitStack, allow_pipes: bool, fifos: bool = False) -> Content:
     """Valid until `stack` closes. `allow_pipes` is about commands; `fifos` admits paths that can be read only once."""
-    if source.command and not allow_pipes:
-        raise AudioError(PIPES_REFUSED)
     if source.command:
+        if not allow_pipes:
+            raise AudioError(PIPES_REFUSED)
         return _command_output(source.path)
     name, entry = split_offset(source.path)
     path = Path(name)
